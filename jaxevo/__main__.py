@@ -1,0 +1,5 @@
+import sys
+
+from jaxevo.cli import main
+
+sys.exit(main())

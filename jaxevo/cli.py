@@ -1,0 +1,114 @@
+"""The `jaxevo` command."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import jax
+
+from jaxevo import problems
+from jaxevo.algorithm import Algorithm
+from jaxevo.evolve import evolve
+from jaxevo.networks.nndt import NNDT
+from jaxevo.result import Result
+
+ALGORITHMS: dict[str, Callable[..., Algorithm]] = {"nndt": NNDT, "nndt-paper": NNDT.paper}
+PROBLEMS: dict[str, Callable[..., problems.Problem]] = {
+    "xor": problems.XOR,
+    "parity-N": problems.Parity,
+    "double-pole": problems.DoublePole,
+}
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"jaxevo: {message}\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    _keep_compiled_code()
+    try:
+        return options.command(options)
+    except (ValueError, OSError, MemoryError) as error:
+        parser.error(str(error))
+    except KeyboardInterrupt:
+        print("jaxevo: interrupted before there was a result", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="jaxevo", description="Evolve neural networks and programs.")
+    commands = parser.add_subparsers(required=True)
+    run = commands.add_parser("run", help="solve a built-in problem")
+    run.set_defaults(command=_run)
+    run.add_argument("algorithm", choices=ALGORITHMS)
+    run.add_argument("problem", help=", ".join(PROBLEMS))
+    run.add_argument("--seed", type=int, default=0)
+    run.add_argument("--population", type=int)
+    run.add_argument("--generations", type=int, help="the most to run (default: 1000)")
+    run.add_argument("--seconds", type=float, help="start no generation after this time")
+    run.add_argument("--save", type=_new_file, metavar="FILE", help="save the champion as JSON")
+    run.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    return parser
+
+
+def _new_file(text: str) -> Path:
+    """Checked before the run, so that a slip of the keyboard does not cost its result."""
+    path = Path(text)
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"{text} is not a file in a folder that can be written")
+    return path
+
+
+def _keep_compiled_code() -> None:
+    """Turns on JAX's disk cache, for this process only, unless the user has set it up."""
+    if jax.config.jax_compilation_cache_dir is None:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        jax.config.update("jax_compilation_cache_dir", str(cache / "jaxevo"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def _problem(name: str) -> problems.Problem:
+    family, _, size = name.rpartition("-")
+    if size.isdecimal() and f"{family}-N" in PROBLEMS:
+        return PROBLEMS[f"{family}-N"](int(size))
+    if name in PROBLEMS and size != "N":
+        return PROBLEMS[name]()
+    raise ValueError(f"unknown problem {name!r}; use {', '.join(PROBLEMS)}, where N is a number")
+
+
+def _run(options: argparse.Namespace) -> int:
+    settings = {} if options.population is None else {"population": options.population}
+    result = evolve(
+        ALGORITHMS[options.algorithm](**settings),
+        _problem(options.problem),
+        seed=options.seed,
+        generations=options.generations,
+        seconds=options.seconds,
+        progress=sys.stderr.isatty(),
+    )
+    print(_as_json(result) if options.json else _as_text(result))
+    if options.save:
+        result.best.save(options.save)
+    return INTERRUPTED if result.reason == "interrupted" else 0
+
+
+def _as_json(result: Result) -> str:
+    fields = "solved", "reason", "evaluations", "generations", "fitness", "seconds", "device"
+    summary = {field: getattr(result, field) for field in fields}
+    return json.dumps(summary | {"python": result.best.to_python()})
+
+
+def _as_text(result: Result) -> str:
+    outcome = "Solved" if result.solved else f"Not solved (stopped: {result.reason})"
+    return (
+        f"{outcome} after {result.evaluations:,} evaluations in {result.generations:,} generations,"
+        f" {result.seconds:.2f} s on {result.device}. Fitness {result.fitness:.6g}.\n{result.best}"
+    )

@@ -1,0 +1,69 @@
+"""Compiled loops on the host, and the threads that run them."""
+
+import functools
+import os
+import zlib
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable)
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+BLOCK = 4096  # individuals to a task: enough to dwarf the cost of handing it to a thread
+
+# Without numba's runtime a loop cannot allocate, so callers pass scratch arrays in. In exchange,
+# slicing an array costs no atomic reference count, which threads would fight over.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compiles a loop that Python calls. It releases the GIL and is cached on disk."""
+    # numba's cache notices edits to the kernel's own file only, and is filed under this name.
+    function.__qualname__ += _digest_of_loops(Path(function.__code__.co_filename).parent)
+    return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def helper(function: Function) -> Function:
+    """Lets kernels call a function. Called from Python, it stays ordinary Python."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+@functools.cache
+def _digest_of_loops(folder: Path) -> str:
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    sources = (file.read_bytes() for file in files)
+    return f"_{zlib.crc32(b''.join(s for s in sources if b'@helper' in s)):08x}"
+
+
+def thread_count() -> int:
+    """The value of JAXEVO_THREADS, or else the number of cores that this process may use."""
+    text = os.environ.get("JAXEVO_THREADS", str(numba.config.NUMBA_DEFAULT_NUM_THREADS))
+    if not text.isdecimal() or int(text) < 1:
+        raise ValueError(f"JAXEVO_THREADS must be a whole number of at least 1, not {text!r}")
+    return int(text)
+
+
+@functools.cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    del process  # part of the cache's key, since threads do not survive a fork
+    return ThreadPoolExecutor(threads, thread_name_prefix="jaxevo")
+
+
+def in_threads(work: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
+    """Returns `work(item)` for each item, in order. `work` must not call this function."""
+    items = list(items)
+    if len(items) < 2:
+        return [work(item) for item in items]
+    return list(_pool(thread_count(), os.getpid()).map(work, items))
+
+
+def in_blocks(count: int, work: Callable[[int, int], None]) -> None:
+    """Calls `work(start, stop)` on consecutive ranges that cover `count` individuals."""
+    blocks = max(1, min(count // BLOCK, 2 * thread_count()))
+    in_threads(lambda b: work(count * b // blocks, count * (b + 1) // blocks), range(blocks))

@@ -1,0 +1,1 @@
+"""Neural networks whose topology and weights evolve together."""

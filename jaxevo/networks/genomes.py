@@ -1,0 +1,73 @@
+"""A population of networks as flat arrays of genes.
+
+Nodes are numbered: the bias, which is a constant 1, then inputs, outputs and hidden nodes. A gene
+is a link's id and its weight; a node's bias is its link from the bias node. A genome is sorted by
+id, so it lists one node after another: first the node's bias, then its incoming links.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxevo.host import helper
+from jaxevo.networks.gene_pools import BIAS, link_id
+
+
+class Genomes(NamedTuple):
+    """P genomes. Each is followed by room to grow, so that mutation works in place."""
+
+    ids: np.ndarray  # [genes] int64
+    weights: np.ndarray  # [genes] float32
+    starts: np.ndarray  # [P + 1] int64, where each genome's room begins
+    counts: np.ndarray  # [P] int64, its genes
+    hidden: np.ndarray  # [P] int64, its hidden nodes
+    inputs: int
+    outputs: int
+
+
+def empty_genomes(room: np.ndarray, inputs: int, outputs: int) -> Genomes:
+    """Genomes without genes, with room for `room[i]` in the i-th."""
+    starts = np.zeros(len(room) + 1, np.int64)
+    np.cumsum(room, out=starts[1:])
+    ids, weights = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.float32)
+    return Genomes(ids, weights, starts, *np.zeros((2, len(room)), np.int64), inputs, outputs)
+
+
+def minimal_genomes(
+    rng: np.random.Generator, size: int, inputs: int, outputs: int, weight: float, bias: float
+) -> Genomes:
+    """Every input linked to every output, with weights and biases uniform within ± their limits."""
+    genomes = empty_genomes(np.full(size, (1 + inputs) * outputs), inputs, outputs)
+    sources, targets = np.arange(1 + inputs), 1 + inputs + np.arange(outputs)
+    shape = (size, outputs, 1 + inputs)
+    genomes.ids.reshape(shape)[:] = link_id(sources, targets[:, None])
+    limits = np.where(sources == BIAS, bias, weight).astype(np.float32)
+    genomes.weights.reshape(shape)[:] = limits * (2 * rng.random(shape, np.float32) - 1)
+    genomes.counts[:] = (1 + inputs) * outputs
+    return genomes
+
+
+@helper
+def genes_of(genomes: Genomes, index: int) -> tuple[np.ndarray, np.ndarray]:
+    """Views of one genome's ids and weights."""
+    start = genomes.starts[index]
+    stop = start + genomes.counts[index]
+    return genomes.ids[start:stop], genomes.weights[start:stop]
+
+
+@helper
+def room_of(genomes: Genomes, index: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same views, extended over the genome's room to grow."""
+    start, stop = genomes.starts[index], genomes.starts[index + 1]
+    return genomes.ids[start:stop], genomes.weights[start:stop]
+
+
+@helper
+def first_hidden(genomes: Genomes) -> int:
+    """The lowest id that a hidden node can have."""
+    return 1 + genomes.inputs + genomes.outputs
+
+
+def scratch_for(genomes: Genomes, rows: int) -> np.ndarray:
+    """Work space for kernels: [rows, the most genes that any of the genomes has room for]."""
+    return np.empty((rows, int(np.diff(genomes.starts).max()) + 16), np.int64)

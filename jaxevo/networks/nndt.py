@@ -1,0 +1,260 @@
+"""NNDT (Wu and Wang, 2007): topology and weights evolve together, sheltered in species."""
+
+import dataclasses
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+
+from jaxevo.algorithm import Algorithm
+from jaxevo.networks import weights
+from jaxevo.networks.crossover import NO_PARENT, reproduce
+from jaxevo.networks.gene_pools import NodePool, empty_pool
+from jaxevo.networks.genomes import Genomes, first_hidden, minimal_genomes
+from jaxevo.networks.mating import MatingRules, Plan, plan_children
+from jaxevo.networks.population import Networks
+from jaxevo.networks.species import Distance, speciate
+from jaxevo.networks.topology import TopologyRules, mutate_topology
+from jaxevo.ranking import apportion, best_first
+from jaxevo.settings import Between, Count, PopulationSize, Share, Size
+from jaxevo.task import Scores, Task
+
+MAX_FIRST_GENES = 2**31  # 24 GiB
+
+
+@dataclasses.dataclass(frozen=True)
+class NNDTState:
+    """A generation of P networks that awaits its scores, in at most S species."""
+
+    seed: int
+    generation: int  # counted from 0
+    networks: Networks
+    steps: np.ndarray  # [P] float32, each genome's inherited step, as a share of `weight_step`
+    species: np.ndarray  # [P] int64
+    records: np.ndarray  # [S] each species' best merit at its last progress; NaN if it is new
+    stalls: np.ndarray  # [S] generations since then
+    pool: NodePool
+    patience: int | None  # generations without progress that cause a restart
+    record: float = -np.inf  # the population's best fitness at its last progress
+    stall: int = 0  # generations since then
+    species_scored: int = 0  # in the generation before this one
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class NNDT(Algorithm[NNDTState]):
+    """The defaults are the best general setting that we know; `NNDT.paper()` is the published one.
+
+    docs/nndt.md explains each setting.
+    """
+
+    population: PopulationSize = 150
+    initial_weight: Size = 1.0
+    initial_bias: Size = 0.0
+
+    # Species: equation 8
+    max_species: Annotated[int, Between(1, 1024)] = 16
+    species_threshold: Size = 1.0
+    gene_distance: Size = 1.0
+    weight_distance: Size = 0.05
+    node_distance: Size = 1.0
+
+    # Selection: equations 9 and 10
+    shares: Literal["rank", "fitness"] = "rank"
+    elitism: bool = True
+    parent_share: Share = 0.1
+    crossover_rate: Share = 0.2
+
+    # How often topology mutates: equation 1
+    topology_rate: Share = 0.5
+    topology_schedule: bool = False
+    topology_decay: Share = 0.995
+    stall_limit: Count = 5
+    stall_gain: Size = 0.1
+
+    # How it mutates: equations 2 to 7
+    link_saturation: Share = 0.5
+    node_saturation: Share = 0.5
+    minimal_saturation: Share = 0.0
+    new_weight: Size = 4.0
+    rewire_splits: bool = True
+
+    # Weight mutation
+    weight_step: Size = 1.0
+    link_rate: Share = 0.8
+    bias_rate: Share = 0.2
+    own_step_rate: Share = 0.8
+    difference_rate: Share = 0.35
+    difference_scale: Size = 0.6
+
+    restart_after: Count | None = 15
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The published method, with the values that the paper leaves open filled in."""
+        published: dict[str, Any] = {
+            "initial_bias": 1.0,
+            "shares": "fitness",
+            "elitism": False,
+            "topology_rate": 1.0,
+            "topology_schedule": True,
+            "minimal_saturation": 1.0,
+            "new_weight": 2.0,
+            "rewire_splits": False,
+            "bias_rate": 0.8,
+            "own_step_rate": 0.0,
+            "difference_rate": 0.0,
+            "restart_after": None,
+        }
+        return cls(**published | changes)
+
+    def start(self, task: Task, seed: int) -> NNDTState:
+        genes = self.population * (1 + task.inputs) * task.outputs
+        if genes > MAX_FIRST_GENES:
+            raise ValueError(
+                f"population × (inputs + 1) × outputs must be at most {MAX_FIRST_GENES:,},"
+                f" not {genes:,}"
+            )
+        return self._minimal_population(task, seed, 0, self.restart_after)
+
+    def ask(self, state: NNDTState) -> Networks:
+        return state.networks
+
+    def details(self, state: NNDTState) -> dict[str, Any]:
+        return {"species": state.species_scored}
+
+    def advance(self, state: NNDTState, scores: Scores) -> NNDTState:
+        task, parents, fitness = state.networks.task, state.networks.genomes, scores.fitness
+        rng = np.random.default_rng([state.seed, state.generation + 1])
+
+        # Equation 9: a species is as fit as its champion.
+        ranked = best_first(fitness, state.species)
+        sizes = np.bincount(state.species, minlength=self.max_species)
+        living = np.flatnonzero(sizes)
+        sizes = sizes[living]
+        champions = ranked[np.cumsum(sizes) - sizes]
+
+        record, stall = _track_progress(state, fitness)
+        if state.patience is not None and stall >= state.patience:
+            fresh = self._minimal_population(
+                task, state.seed, state.generation + 1, 2 * state.patience
+            )
+            return dataclasses.replace(fresh, species_scored=len(living))
+
+        merits = merit(fitness, task.fitness_range)
+        stalled = merits[champions] <= (1 + self.stall_gain) * state.records[living]
+        records = np.where(stalled, state.records[living], merits[champions])
+        stalls = np.where(stalled, state.stalls[living] + 1, 0)
+
+        shares = self.offspring_shares(fitness[champions], merits[champions])
+        plan = plan_children(rng, ranked, sizes, shares, self._rules(MatingRules))
+        children = reproduce(rng, parents, plan.mothers, plan.fathers, plan.twins)
+
+        chances = self.topology_chance(
+            merits[plan.mothers], np.repeat(stalls, shares), state.generation
+        )
+        chances[plan.elites | (plan.fathers != NO_PARENT)] = 0
+        pool = mutate_topology(rng, children, chances, state.pool, self._rules(TopologyRules))
+        steps = self._mutate_weights(rng, children, parents, plan, state.steps[plan.mothers])
+
+        vacant = self.max_species - len(living)
+        return dataclasses.replace(
+            state,
+            generation=state.generation + 1,
+            networks=Networks(children, task),
+            steps=steps,
+            species=self._speciate(children, parents, champions),
+            records=np.concatenate([records, np.full(vacant, np.nan)]),
+            stalls=np.concatenate([stalls, np.zeros(vacant, int)]),
+            pool=pool,
+            record=record,
+            stall=stall,
+            species_scored=len(living),
+        )
+
+    def offspring_shares(self, fitness: np.ndarray, merits: np.ndarray) -> np.ndarray:
+        """Equation 10, or its form by rank, from the fitness and merit of each species."""
+        if self.shares == "fitness":
+            return apportion(merits, self.population)
+        ranks = 1 + np.argsort(np.argsort(-fitness, kind="stable"))
+        return apportion(1 / ranks**2, self.population)
+
+    def topology_chance(
+        self, merits: np.ndarray, stalls: np.ndarray, generation: int
+    ) -> np.ndarray:
+        """Equation 1, from the merit of each child's parent and the stall of its species."""
+        if not self.topology_schedule:
+            return np.full(len(merits), float(self.topology_rate))
+        ceiling = self.topology_rate * self.topology_decay**generation
+        return ceiling * (1 - merits) * np.minimum(1, stalls / self.stall_limit)
+
+    def _mutate_weights(
+        self,
+        rng: np.random.Generator,
+        children: Genomes,
+        parents: Genomes,
+        plan: Plan,
+        inherited: np.ndarray,
+    ) -> np.ndarray:
+        """Returns the step that each child hands on."""
+        guided = plan.better != NO_PARENT
+        noisy = ~(guided | plan.elites)
+        own = noisy & (rng.random(len(noisy), np.float32) < self.own_step_rate)
+        # The upward drift keeps selection, which favours timid children, from freezing the search.
+        factors = np.exp(0.5 * rng.standard_normal(len(own), np.float32) + 0.1)
+        steps = np.where(own, np.clip(inherited * factors, 0.01, 1), inherited)
+        sizes = np.float32(self.weight_step) * np.where(own, steps, noisy)
+        weights.perturb(rng, children, sizes, self.link_rate, self.bias_rate)
+
+        members = np.flatnonzero(guided)
+        better, worse = plan.better[members], plan.worse[members]
+        weights.add_differences(children, members, parents, better, worse, self.difference_scale)
+        return steps
+
+    def _minimal_population(
+        self, task: Task, seed: int, generation: int, patience: int | None
+    ) -> NNDTState:
+        rng = np.random.default_rng([seed, generation])
+        genomes = minimal_genomes(
+            rng, self.population, task.inputs, task.outputs, self.initial_weight, self.initial_bias
+        )
+        return NNDTState(
+            seed=seed,
+            generation=generation,
+            networks=Networks(genomes, task),
+            steps=np.ones(self.population, np.float32),
+            species=self._speciate(genomes, genomes, np.zeros(1, np.int64)),
+            records=np.full(self.max_species, np.nan),
+            stalls=np.zeros(self.max_species, int),
+            pool=empty_pool(first_hidden(genomes)),
+            patience=patience,
+        )
+
+    def _speciate(self, genomes: Genomes, elders: Genomes, champions: np.ndarray) -> np.ndarray:
+        coefficients = self.gene_distance, self.weight_distance, self.node_distance
+        distance = Distance(*map(float, coefficients))
+        return speciate(
+            genomes, elders, champions, distance, self.species_threshold, self.max_species
+        )
+
+    def _rules(self, rules: Any) -> Any:
+        """The settings that a kernel reads, in exact types so that it compiles once."""
+        return rules(*(kind(getattr(self, name)) for name, kind in rules.__annotations__.items()))
+
+
+def merit(fitness: np.ndarray, known_range: tuple[float, float] | None) -> np.ndarray:
+    """Fitness from 0 to 1, as equations 1 and 10 need it.
+
+    It is measured within the problem's range or, where that is unknown, the generation's.
+    """
+    worst, best = known_range or (fitness[fitness > -np.inf].min(), fitness.max())
+    span = best / 2 - worst / 2  # halved, so that it cannot overflow
+    return np.clip((fitness / 2 - worst / 2) / span, 0, 1) if span else np.zeros(len(fitness))
+
+
+def _track_progress(state: NNDTState, fitness: np.ndarray) -> tuple[float, int]:
+    """The new record and stall. A gain counts if it is large beside the population's spread."""
+    finite = fitness[fitness > -np.inf]
+    middle = len(finite) // 2
+    best, median = float(finite.max()), float(np.partition(finite, middle)[middle])
+    if best > state.record + (0.1 * best - 0.1 * median):
+        return best, 0
+    return state.record, state.stall + 1

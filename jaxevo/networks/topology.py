@@ -1,0 +1,201 @@
+"""The four topology mutations, and equations 2 to 7, which choose among them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxevo import host
+from jaxevo.host import helper, kernel
+from jaxevo.networks import graph
+from jaxevo.networks.gene_pools import (
+    BIAS,
+    NOT_FOUND,
+    UNNAMED,
+    NodePool,
+    find,
+    link_id,
+    node_from_split,
+    register_splits,
+    source_of,
+    target_of,
+)
+from jaxevo.networks.genomes import Genomes, first_hidden, genes_of, room_of, scratch_for
+from jaxevo.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
+
+_NO_SPLIT = 0  # no link has this id
+
+
+class TopologyRules(NamedTuple):
+    """The settings of `NNDT` that these mutations read."""
+
+    link_saturation: float
+    node_saturation: float
+    minimal_saturation: float
+    new_weight: float
+    rewire_splits: bool
+
+
+@helper
+def mutation_chances(
+    links: int, hidden: int, ends: int, rules: TopologyRules
+) -> tuple[float, float, float, float]:
+    """The chances to add a node, add a link, delete a link and delete a node.
+
+    `ends` counts inputs and outputs.
+    """
+    f_c = rules.minimal_saturation
+    if hidden > 0:
+        f_c = min(1.0, rules.link_saturation * links / (hidden * ends))  # equation 2
+    f_n = 1 - rules.node_saturation * ends / (ends + hidden)  # equation 3
+    return 1 - f_n, f_n * (1 - f_c), f_n * f_c * f_c, f_n * f_c * (1 - f_c)  # equations 4 to 7
+
+
+def mutate_topology(
+    rng: np.random.Generator,
+    genomes: Genomes,
+    chances: np.ndarray,
+    pool: NodePool,
+    rules: TopologyRules,
+) -> NodePool:
+    """Gives genome i one mutation with probability `chances[i]`, in place. Returns the new pool."""
+    key, scratch = draw_key(rng), scratch_for(genomes, rows=1)[0]
+    splits = np.full(len(chances), _NO_SPLIT)
+
+    def block(start: int, stop: int) -> None:
+        work = new_stream(), np.empty_like(scratch)
+        _mutate(genomes, chances, pool, rules, splits, key, start, stop, *work)
+
+    host.in_blocks(len(chances), block)
+    # Threads only read the pool. New nodes are named here, in an order that they cannot affect.
+    pioneers = np.flatnonzero(splits != _NO_SPLIT)
+    if len(pioneers):
+        pool, nodes = register_splits(pool, splits[pioneers])
+        _name_nodes(genomes, pioneers, nodes)
+    return pool
+
+
+@kernel
+def _mutate(
+    genomes: Genomes,
+    chances: np.ndarray,
+    pool: NodePool,
+    rules: TopologyRules,
+    splits: np.ndarray,
+    key: int,
+    start: int,
+    stop: int,
+    stream: Stream,
+    scratch: np.ndarray,
+) -> None:
+    for index in range(start, stop):
+        seek(stream, key, index)
+        if uniform(stream) >= chances[index]:
+            continue
+        ids, weights = room_of(genomes, index)
+        count, hidden = genomes.counts[index], genomes.hidden[index]
+        links = count - hidden - genomes.outputs
+        ends = genomes.inputs + genomes.outputs
+        add_node, add_link, delete_link, _ = mutation_chances(links, hidden, ends, rules)
+        draw = uniform(stream)
+        if draw < add_node:
+            if links > 0:
+                position = _random_link(ids[:count], stream)
+                node = node_from_split(pool, ids[position])
+                if node == UNNAMED:
+                    splits[index] = ids[position]
+                if graph.find_node(ids[:count], node) == NOT_FOUND:
+                    count = _add_node(genomes, index, position, node, rules, stream, scratch)
+        elif draw < add_node + add_link:
+            count = _add_link(genomes, index, rules.new_weight, stream, scratch)
+        else:
+            if draw < add_node + add_link + delete_link:
+                if links > 1:
+                    position = _random_link(ids[:count], stream)
+                    count = graph.remove_gene(ids, weights, count, position)
+            elif hidden > 0:
+                node = graph.nth_node(ids, genomes.outputs + below(stream, hidden))
+                count = graph.remove_node(ids, weights, count, node)
+            count = graph.prune(ids, weights, count, first_hidden(genomes))
+        genomes.counts[index] = count
+        genomes.hidden[index] = graph.count_nodes(ids[:count]) - genomes.outputs
+
+
+@helper
+def _random_link(ids: np.ndarray, stream: Stream) -> int:
+    while True:
+        position = below(stream, len(ids))
+        if not graph.is_bias(ids[position]):
+            return position
+
+
+@helper
+def _random_source(genomes: Genomes, ids: np.ndarray, hidden: int, stream: Stream) -> int:
+    """An input or a hidden node."""
+    n = below(stream, genomes.inputs + hidden)
+    if n < genomes.inputs:
+        return 1 + n
+    return graph.nth_node(ids, genomes.outputs + n - genomes.inputs)
+
+
+@helper
+def _can_add(genomes: Genomes, ids: np.ndarray, link: int, scratch: np.ndarray) -> bool:
+    if find(ids, link) != NOT_FOUND:
+        return False
+    return not graph.closes_cycle(ids, link, first_hidden(genomes), scratch)
+
+
+@helper
+def _add_node(
+    genomes: Genomes,
+    index: int,
+    position: int,
+    node: int,
+    rules: TopologyRules,
+    stream: Stream,
+    scratch: np.ndarray,
+) -> int:
+    """Splits the link at this position."""
+    ids, weights = room_of(genomes, index)
+    link, weight = ids[position], float(weights[position])
+    count = graph.remove_gene(ids, weights, genomes.counts[index], position)
+    count = graph.insert_gene(ids, weights, count, link_id(BIAS, node), 0.0)
+    for half in (link_id(source_of(link), node), link_id(node, target_of(link))):
+        if rules.rewire_splits:
+            weight = rules.new_weight * signed(stream)
+        count = graph.insert_gene(ids, weights, count, half, weight)
+    if rules.rewire_splits:
+        for _ in range(8):  # there may be no source left, so the search has to end
+            extra = link_id(_random_source(genomes, ids, genomes.hidden[index] + 1, stream), node)
+            if _can_add(genomes, ids[:count], extra, scratch):
+                weight = rules.new_weight * signed(stream)
+                return graph.insert_gene(ids, weights, count, extra, weight)
+    return count
+
+
+@helper
+def _add_link(
+    genomes: Genomes, index: int, new_weight: float, stream: Stream, scratch: np.ndarray
+) -> int:
+    """Uniform over the absent links that close no cycle."""
+    ids, weights = room_of(genomes, index)
+    count, hidden, outputs = genomes.counts[index], genomes.hidden[index], genomes.outputs
+    most = genomes.inputs * (hidden + outputs) + hidden * outputs + hidden * (hidden - 1) // 2
+    if count - hidden - outputs == most:
+        return count
+    while True:  # an acyclic graph that is not complete can always take one more link
+        source = _random_source(genomes, ids, hidden, stream)
+        link = link_id(source, graph.nth_node(ids, below(stream, outputs + hidden)))
+        if _can_add(genomes, ids[:count], link, scratch):
+            return graph.insert_gene(ids, weights, count, link, new_weight * signed(stream))
+
+
+@kernel
+def _name_nodes(genomes: Genomes, pioneers: np.ndarray, nodes: np.ndarray) -> None:
+    """Replaces UNNAMED. A new id is above all older ones too, so the genes stay sorted."""
+    for n in range(len(pioneers)):
+        ids, _ = genes_of(genomes, pioneers[n])
+        for position in range(len(ids)):
+            source, target = source_of(ids[position]), target_of(ids[position])
+            ids[position] = link_id(
+                nodes[n] if source == UNNAMED else source, nodes[n] if target == UNNAMED else target
+            )

@@ -1,0 +1,82 @@
+"""Weight mutations, in place."""
+
+import numpy as np
+
+from jaxevo import host
+from jaxevo.host import kernel
+from jaxevo.networks.gene_pools import NOT_FOUND, find
+from jaxevo.networks.genomes import Genomes, genes_of
+from jaxevo.networks.graph import is_bias
+from jaxevo.streams import Stream, draw_key, new_stream, seek, uniform
+
+
+def perturb(
+    rng: np.random.Generator,
+    genomes: Genomes,
+    steps: np.ndarray,
+    link_rate: float,
+    bias_rate: float,
+) -> None:
+    """Adds `steps[i]` times U(-1, 1) to each link and bias of genome i, at their own rates."""
+    key, rates = draw_key(rng), (float(link_rate), float(bias_rate))
+    host.in_blocks(
+        len(steps), lambda *block: _perturb(genomes, steps, *rates, key, *block, new_stream())
+    )
+
+
+@kernel
+def _perturb(
+    genomes: Genomes,
+    steps: np.ndarray,
+    link_rate: float,
+    bias_rate: float,
+    key: int,
+    start: int,
+    stop: int,
+    stream: Stream,
+) -> None:
+    for index in range(start, stop):
+        if steps[index] == 0:
+            continue
+        seek(stream, key, index)
+        ids, weights = genes_of(genomes, index)
+        for position in range(len(ids)):
+            # A draw below the rate, divided by the rate, is uniform again: one draw does for two.
+            draw = uniform(stream) / (bias_rate if is_bias(ids[position]) else link_rate)
+            weights[position] += steps[index] * (2 * draw - 1) if draw < 1 else 0.0
+
+
+def add_differences(
+    genomes: Genomes,
+    members: np.ndarray,
+    guides: Genomes,
+    better: np.ndarray,
+    worse: np.ndarray,
+    scale: float,
+) -> None:
+    """Moves each member by `scale` times (better - worse), on the genes that all three share."""
+
+    def block(start: int, stop: int) -> None:
+        part = slice(start, stop)
+        _add_differences(genomes, members[part], guides, better[part], worse[part], float(scale))
+
+    host.in_blocks(len(members), block)
+
+
+@kernel
+def _add_differences(
+    genomes: Genomes,
+    members: np.ndarray,
+    guides: Genomes,
+    better: np.ndarray,
+    worse: np.ndarray,
+    scale: float,
+) -> None:
+    for n in range(len(members)):
+        ids, weights = genes_of(genomes, members[n])
+        better_ids, better_weights = genes_of(guides, better[n])
+        worse_ids, worse_weights = genes_of(guides, worse[n])
+        for position in range(len(ids)):
+            high, low = find(better_ids, ids[position]), find(worse_ids, ids[position])
+            if high != NOT_FOUND and low != NOT_FOUND:
+                weights[position] += scale * (better_weights[high] - worse_weights[low])

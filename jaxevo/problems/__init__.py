@@ -1,0 +1,7 @@
+"""What is scored. Higher fitness is better."""
+
+from jaxevo.problems.double_pole import DoublePole
+from jaxevo.problems.problem import Problem
+from jaxevo.problems.truth_tables import XOR, Parity
+
+__all__ = ["XOR", "DoublePole", "Parity", "Problem"]

@@ -1,0 +1,39 @@
+"""What a run reports."""
+
+import dataclasses
+from typing import Any, Literal
+
+from jaxevo.models import Model, Models
+
+Reason = Literal[
+    "solved", "target", "generations", "evaluations", "seconds", "callback", "interrupted"
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """One generation's figures."""
+
+    generation: int  # counted from 1
+    evaluations: int  # so far
+    best_fitness: float  # of this generation
+    mean_fitness: float  # of this generation's finite scores
+    mean_size: float
+    details: dict[str, Any]  # the algorithm's own figures, such as the number of species
+    seconds: float = dataclasses.field(compare=False)  # so far, compilation included
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """The outcome of `evolve`."""
+
+    best: Model = dataclasses.field(repr=False)  # a solver if there was one, else the fittest
+    fitness: float  # of `best`
+    solved: bool  # `best` solves the problem, or reaches the target
+    reason: Reason  # why the run ended
+    evaluations: int
+    generations: int
+    seconds: float
+    device: str
+    history: tuple[Report, ...] = dataclasses.field(repr=False)
+    population: Models = dataclasses.field(repr=False)  # the last models scored

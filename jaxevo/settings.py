@@ -1,0 +1,75 @@
+"""Checks of users' settings against their annotations, with errors that say what is allowed."""
+
+import dataclasses
+import functools
+import math
+import numbers
+import typing
+from typing import Annotated, Any, Literal, Self
+
+MAX_POPULATION = 16_000_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Between:
+    """The closed range of a numeric setting."""
+
+    low: float
+    high: float = math.inf
+
+    def __str__(self) -> str:
+        if self.high < math.inf:
+            return f" from {self.low:,} to {self.high:,}"
+        return f" of at least {self.low:,}" if self.low > -math.inf else ""
+
+
+Share = Annotated[float, Between(0, 1)]
+Size = Annotated[float, Between(0, 1_000_000)]
+Count = Annotated[int, Between(1)]
+Seed = Annotated[int, Between(0)]
+PopulationSize = Annotated[int, Between(2, MAX_POPULATION)]
+
+
+def check(name: str, value: Any, annotation: Any) -> None:
+    """Raises ValueError unless the value fits. Annotations that state no limit accept anything."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Union and arguments[-1] is type(None):
+        if value is not None:
+            check(name, value, arguments[0])
+        return
+    if origin is Annotated:
+        whole, limits = arguments[0] is int, arguments[1]
+        allowed = f"a {'whole ' * whole}number{limits}"
+        fits = (
+            isinstance(value, numbers.Integral if whole else numbers.Real)
+            and not isinstance(value, bool)
+            and limits.low <= value <= limits.high
+        )
+    elif origin is Literal or annotation is bool:
+        choices = arguments or (True, False)
+        allowed, fits = " or ".join(map(repr, choices)), value in choices
+    else:
+        return
+    if not fits:
+        raise ValueError(f"{name} must be {allowed}, not {value!r}")
+
+
+@functools.cache
+def _annotations(cls: type) -> dict[str, Any]:
+    hints = typing.get_type_hints(cls, include_extras=True)
+    return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+
+
+class Settings:
+    """Base of frozen dataclasses whose fields users set."""
+
+    def __new__(cls, *_: Any, **settings: Any) -> Self:
+        known = _annotations(cls)
+        for name in settings:
+            if name not in known:
+                raise TypeError(f"{cls.__name__} has no setting {name!r}; use {', '.join(known)}")
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for name, annotation in _annotations(type(self)).items():
+            check(name, getattr(self, name), annotation)

@@ -1,0 +1,40 @@
+"""What passes between an algorithm and a problem: a task one way, scores the other."""
+
+import dataclasses
+from typing import Annotated, Literal
+
+import numpy as np
+
+from jaxevo.settings import Between, Settings
+
+Width = Annotated[int, Between(1, 100_000)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Task(Settings):
+    """All that an algorithm knows of a problem."""
+
+    inputs: Width
+    outputs: Width
+    # "unit" outputs lie in (0, 1). "boolean" tasks take 0 or 1 and want 0 or 1.
+    kind: Literal["real", "unit", "boolean"] = "real"
+    fitness_range: tuple[float, float] | None = None  # worst and best possible, where known
+
+
+@dataclasses.dataclass(frozen=True)
+class Scores:
+    """The verdict on P models. Higher fitness is better."""
+
+    fitness: np.ndarray  # [P] float64; whatever is not finite becomes -inf, and so ranks last
+    solved: np.ndarray  # [P] bool
+
+    def __post_init__(self) -> None:
+        finite = np.isfinite(self.fitness)
+        object.__setattr__(self, "fitness", np.where(finite, self.fitness, np.float64(-np.inf)))
+        object.__setattr__(self, "solved", self.solved & finite)
+
+    def winner(self) -> int:
+        """The fittest solver, or the fittest model if none solves the problem."""
+        if self.solved.any():
+            return int(np.where(self.solved, self.fitness, -np.inf).argmax())
+        return int(self.fitness.argmax())
