@@ -81,6 +81,7 @@ class NNDT(Algorithm[NNDTState]):
     weight_step: Size = 1.0
     link_rate: Share = 0.8
     bias_rate: Share = 0.2
+    bias_step: Size = 1.0
     own_step_rate: Share = 0.8
     difference_rate: Share = 0.35
     difference_scale: Size = 0.6
@@ -91,7 +92,7 @@ class NNDT(Algorithm[NNDTState]):
     def paper(cls, **changes: Any) -> Self:
         """The published method, with the values that the paper leaves open filled in."""
         published: dict[str, Any] = {
-            "initial_bias": 1.0,
+            "initial_bias": 0.5,
             "shares": "fitness",
             "elitism": False,
             "topology_rate": 1.0,
@@ -100,6 +101,7 @@ class NNDT(Algorithm[NNDTState]):
             "new_weight": 2.0,
             "rewire_splits": False,
             "bias_rate": 0.8,
+            "bias_step": 0.5,
             "own_step_rate": 0.0,
             "difference_rate": 0.0,
             "restart_after": None,
@@ -202,7 +204,7 @@ class NNDT(Algorithm[NNDTState]):
         factors = np.exp(0.5 * rng.standard_normal(len(own), np.float32) + 0.1)
         steps = np.where(own, np.clip(inherited * factors, 0.01, 1), inherited)
         sizes = np.float32(self.weight_step) * np.where(own, steps, noisy)
-        weights.perturb(rng, children, sizes, self.link_rate, self.bias_rate)
+        weights.perturb(rng, children, sizes, self.link_rate, self.bias_rate, self.bias_step)
 
         members = np.flatnonzero(guided)
         better, worse = plan.better[members], plan.worse[members]

@@ -16,11 +16,15 @@ def perturb(
     steps: np.ndarray,
     link_rate: float,
     bias_rate: float,
+    bias_step: float,
 ) -> None:
-    """Adds `steps[i]` times U(-1, 1) to each link and bias of genome i, at their own rates."""
-    key, rates = draw_key(rng), (float(link_rate), float(bias_rate))
+    """Adds `steps[i]` times U(-1, 1) to the links of genome i, each with chance `link_rate`.
+
+    Biases have their own chance, and their steps are multiplied by `bias_step`.
+    """
+    key, rules = draw_key(rng), (float(link_rate), float(bias_rate), float(bias_step))
     host.in_blocks(
-        len(steps), lambda *block: _perturb(genomes, steps, *rates, key, *block, new_stream())
+        len(steps), lambda *block: _perturb(genomes, steps, *rules, key, *block, new_stream())
     )
 
 
@@ -30,6 +34,7 @@ def _perturb(
     steps: np.ndarray,
     link_rate: float,
     bias_rate: float,
+    bias_step: float,
     key: int,
     start: int,
     stop: int,
@@ -41,9 +46,11 @@ def _perturb(
         seek(stream, key, index)
         ids, weights = genes_of(genomes, index)
         for position in range(len(ids)):
+            bias = is_bias(ids[position])
             # A draw below the rate, divided by the rate, is uniform again: one draw does for two.
-            draw = uniform(stream) / (bias_rate if is_bias(ids[position]) else link_rate)
-            weights[position] += steps[index] * (2 * draw - 1) if draw < 1 else 0.0
+            draw = uniform(stream) / (bias_rate if bias else link_rate)
+            change = steps[index] * (bias_step if bias else 1.0) * (2 * draw - 1)
+            weights[position] += change if draw < 1 else 0.0
 
 
 def add_differences(
