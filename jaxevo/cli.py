@@ -69,7 +69,7 @@ def _new_file(text: str) -> Path:
 
 def _keep_compiled_code() -> None:
     """Turns on JAX's disk cache, for this process only, unless the user has set it up."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(cache / "jaxevo"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

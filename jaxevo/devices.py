@@ -16,7 +16,7 @@ class Backend:
     @classmethod
     def default(cls) -> "Backend":
         """JAX's default device, which `with jax.default_device(...)` changes."""
-        chosen = jax.config.jax_default_device
+        chosen = jax.default_device.value
         device = jax.local_devices(backend=chosen)[0] if isinstance(chosen, str | None) else chosen
         return cls(device, wide=device.platform != "cpu")
 

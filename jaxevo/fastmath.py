@@ -1,4 +1,4 @@
-"""Float32 sine and cosine as polynomials, which XLA vectorises on the CPU as it does not its own."""
+"""Float32 sine and cosine as polynomials. On the CPU these are vectorised, and XLA's are not."""
 
 from typing import Any
 

@@ -4,7 +4,9 @@ import dataclasses
 import functools
 import math
 import numbers
+import sys
 import typing
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 MAX_POPULATION = 16_000_000
@@ -17,14 +19,17 @@ class Between:
     low: float
     high: float = math.inf
 
-    def __str__(self) -> str:
+    def describe(self, noun: str) -> str:
+        if self.high == sys.float_info.max:
+            return f"a finite {noun}"
         if self.high < math.inf:
-            return f" from {self.low:,} to {self.high:,}"
-        return f" of at least {self.low:,}" if self.low > -math.inf else ""
+            return f"a {noun} from {self.low:,} to {self.high:,}"
+        return f"a {noun} of at least {self.low:,}" if self.low > -math.inf else f"a {noun}"
 
 
 Share = Annotated[float, Between(0, 1)]
 Size = Annotated[float, Between(0, 1_000_000)]
+Finite = Annotated[float, Between(-sys.float_info.max, sys.float_info.max)]
 Count = Annotated[int, Between(1)]
 Seed = Annotated[int, Between(0)]
 PopulationSize = Annotated[int, Between(2, MAX_POPULATION)]
@@ -39,7 +44,7 @@ def check(name: str, value: Any, annotation: Any) -> None:
         return
     if origin is Annotated:
         whole, limits = arguments[0] is int, arguments[1]
-        allowed = f"a {'whole ' * whole}number{limits}"
+        allowed = limits.describe("whole number" if whole else "number")
         fits = (
             isinstance(value, numbers.Integral if whole else numbers.Real)
             and not isinstance(value, bool)
@@ -54,10 +59,12 @@ def check(name: str, value: Any, annotation: Any) -> None:
         raise ValueError(f"{name} must be {allowed}, not {value!r}")
 
 
-@functools.cache
-def _annotations(cls: type) -> dict[str, Any]:
+def _read_annotations(cls: Any) -> dict[str, Any]:
     hints = typing.get_type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+
+
+_annotations: Callable[[type], dict[str, Any]] = functools.cache(_read_annotations)
 
 
 class Settings:

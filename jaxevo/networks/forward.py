@@ -61,8 +61,8 @@ def table_errors(
         miss = networks(x[:, None])[0] - y
         return weight * jnp.stack([miss * miss, jnp.abs(miss) > 0.5 - _MARGIN])
 
-    def add_block(totals: jax.Array, block: tuple) -> tuple[jax.Array, None]:
-        return sum(jax.vmap(one_row)(*block), totals), None
+    def add_block(totals: jax.Array, block: tuple) -> tuple[jax.Array, tuple]:
+        return sum(jax.vmap(one_row)(*block), totals), ()
 
     totals, _ = lax.scan(add_block, jnp.zeros((2, networks.weights.shape[-1]), "float32"), blocks)
     return totals[0], totals[1]

@@ -30,7 +30,8 @@ def empty_genomes(room: np.ndarray, inputs: int, outputs: int) -> Genomes:
     starts = np.zeros(len(room) + 1, np.int64)
     np.cumsum(room, out=starts[1:])
     ids, weights = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.float32)
-    return Genomes(ids, weights, starts, *np.zeros((2, len(room)), np.int64), inputs, outputs)
+    counts, hidden = np.zeros((2, len(room)), np.int64)
+    return Genomes(ids, weights, starts, counts, hidden, inputs, outputs)
 
 
 def minimal_genomes(

@@ -1,17 +1,15 @@
 """One network, as users keep it."""
 
 import dataclasses
-import sys
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from jaxevo import export
 from jaxevo.models import Model
 from jaxevo.networks.activations import ACTIVATIONS, Activation
-from jaxevo.settings import Between, check
+from jaxevo.settings import Between, Finite, check
 from jaxevo.task import Width
 
-_Finite = Annotated[float, Between(-sys.float_info.max, sys.float_info.max)]
 _TERMS_IN_A_LINE = 100  # Python's compiler recurses once for each term of a sum
 
 
@@ -90,11 +88,11 @@ class Network(Model):
         check("outputs", outputs, Annotated[int, Between(1, len(record["nodes"]))])
         for node in record["nodes"]:
             check("activation", node["activation"], Literal[tuple(ACTIVATIONS)])
-            check("a bias", node["bias"], _Finite)
+            check("a bias", node["bias"], Finite)
             earlier = Annotated[int, Between(0, inputs + len(nodes) - 1)]
             for source, weight in node["links"]:
                 check("a link's source", source, earlier)
-                check("a link's weight", weight, _Finite)
+                check("a link's weight", weight, Finite)
             links = tuple((source, float(weight)) for source, weight in node["links"])
             nodes.append(Node(ACTIVATIONS[node["activation"]], float(node["bias"]), links))
         return cls(inputs, outputs, tuple(nodes))

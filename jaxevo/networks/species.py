@@ -79,7 +79,8 @@ def speciate(
 def _empty_table(most_genes: int, max_species: int) -> _Representatives:
     columns = -(-max_species // _LANES) * _LANES
     return _Representatives(
-        *np.zeros((2, round_up(4 * most_genes)), np.int64),
+        np.zeros(round_up(4 * most_genes), np.int64),
+        np.zeros(round_up(4 * most_genes), np.int64),
         np.zeros((most_genes + 1, 2, columns), np.float32),
         np.zeros((2, columns), np.float32),
     )

@@ -24,7 +24,8 @@ def perturb(
     """
     key, rules = draw_key(rng), (float(link_rate), float(bias_rate), float(bias_step))
     host.in_blocks(
-        len(steps), lambda *block: _perturb(genomes, steps, *rules, key, *block, new_stream())
+        len(steps),
+        lambda start, stop: _perturb(genomes, steps, *rules, key, start, stop, new_stream()),
     )
 
 

@@ -1,0 +1,1 @@
+"""The papers' tables and the speed benchmarks. Run them from the repository's root."""

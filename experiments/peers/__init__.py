@@ -1,0 +1,1 @@
+"""Other libraries on the same work, for timing side by side."""

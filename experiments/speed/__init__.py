@@ -1,0 +1,1 @@
+"""Speed benchmarks of whole generations."""

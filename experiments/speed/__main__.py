@@ -1,0 +1,24 @@
+"""Times jaxevo on the device at hand, beside the peers that are installed."""
+
+import argparse
+import sys
+
+import jax
+
+from experiments.speed import agreement, networks
+from experiments.speed.timing import in_fresh_process
+from jaxevo import host
+
+SUITES = {"networks": networks.run}
+
+parser = argparse.ArgumentParser("python -m experiments.speed", description=__doc__)
+parser.add_argument("--only", choices=SUITES)
+only = parser.parse_args().only
+
+# This process never starts a device, so that each one that it spawns has the whole GPU.
+print(f"jax {jax.__version__}, {host.thread_count()} host threads", flush=True)
+agreed = in_fresh_process(agreement.check)
+for name, suite in SUITES.items():
+    if only in (None, name):
+        suite()
+sys.exit(0 if agreed else "The devices' scores disagree.")

@@ -1,0 +1,28 @@
+"""Scores from the default device, on the GPU's schedule, against those from the CPU's."""
+
+import math
+
+import numpy as np
+
+from experiments.reporting import print_table
+from jaxevo import NNDT, evolve, problems
+from jaxevo.devices import Backend
+
+# An episode's length is chaotic in the last bit of float32, so a few may differ by any amount.
+CASES = [
+    # name, algorithm, problem, tolerance, the share of scores that must be within it
+    ("networks, 4-bit parity", NNDT(population=20_000), problems.Parity(4), 1e-3, 0.999),
+    ("networks, double pole", NNDT(population=20_000), problems.DoublePole(steps=500), 0, 0.97),
+]
+
+
+def check() -> bool:
+    wide, rows = Backend(Backend.default().device, wide=True), []
+    for name, algorithm, problem, tolerance, needed in CASES:
+        models = evolve(algorithm, problem, generations=8, target=math.inf).population
+        here, there = (problem.evaluate(models, on).fitness for on in (Backend.cpu(), wide))
+        share = np.isclose(here, there, rtol=0, atol=tolerance).mean()
+        rows.append([name, tolerance, f"{share:.2%}", f"{needed:.1%}", share >= needed])
+    title = f"Agreement of the GPU's schedule, run on {wide.name}, with the CPU's"
+    print_table(title, ["work", "tolerance", "scores within it", "needed", "agrees"], rows)
+    return all(row[-1] for row in rows)

@@ -1,0 +1,55 @@
+"""Timing a run in a process of its own, so that its compilation and memory are its own too."""
+
+import dataclasses
+import importlib
+import multiprocessing
+import resource
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+from jaxevo import Report, evolve
+from jaxevo.algorithm import Algorithm
+from jaxevo.problems import Problem
+
+
+@dataclasses.dataclass(frozen=True)
+class Timing:
+    seconds: float  # the median of three whole runs, once compiled
+    compilation: float  # what the first run took beyond that
+    peak_mb: float  # of the host's memory
+    history: tuple[Report, ...]
+
+
+def in_fresh_process(function: Callable, *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
+
+
+def time_run(algorithm: Algorithm, problem: Problem, **limits: Any) -> Timing:
+    return in_fresh_process(_time_run, algorithm, problem, limits)
+
+
+def _time_run(algorithm: Algorithm, problem: Problem, limits: dict[str, Any]) -> Timing:
+    def run() -> tuple[float, tuple[Report, ...]]:
+        result = evolve(algorithm, problem, **limits)
+        return result.seconds, result.history
+
+    first, history = run()
+    seconds = sorted(run()[0] for _ in range(3))[1]
+    return Timing(seconds, first - seconds, peak_mb(), history)
+
+
+def peak_mb() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def time_peer(module: str, function: str, *arguments: Any) -> Any:
+    """The result of a function in `experiments.peers`, or None if the peer is not installed."""
+    try:
+        peer = importlib.import_module(f"experiments.peers.{module}")
+    except ModuleNotFoundError:
+        return None
+    return in_fresh_process(getattr(peer, function), *arguments)
