@@ -47,12 +47,12 @@ class NNDT(Algorithm[NNDTState]):
     """
 
     population: PopulationSize = 150
-    initial_weight: Size = 1.0
+    initial_weight: Size = 1.3
     initial_bias: Size = 0.0
 
     # Species: equation 8
     max_species: Annotated[int, Between(1, 1024)] = 16
-    species_threshold: Size = 1.0
+    species_threshold: Size = 0.8
     gene_distance: Size = 1.0
     weight_distance: Size = 0.05
     node_distance: Size = 1.0
@@ -60,8 +60,8 @@ class NNDT(Algorithm[NNDTState]):
     # Selection: equations 9 and 10
     shares: Literal["rank", "fitness"] = "rank"
     elitism: bool = True
-    parent_share: Share = 0.1
-    crossover_rate: Share = 0.2
+    parent_share: Share = 0.07
+    crossover_rate: Share = 0.1
 
     # How often topology mutates: equation 1
     topology_rate: Share = 0.5
@@ -71,10 +71,10 @@ class NNDT(Algorithm[NNDTState]):
     stall_gain: Size = 0.1
 
     # How it mutates: equations 2 to 7
-    link_saturation: Share = 0.5
+    link_saturation: Share = 0.35
     node_saturation: Share = 0.5
     minimal_saturation: Share = 0.0
-    new_weight: Size = 4.0
+    new_weight: Size = 3.0
     rewire_splits: bool = True
 
     # Weight mutation
@@ -84,7 +84,7 @@ class NNDT(Algorithm[NNDTState]):
     bias_step: Size = 1.0
     own_step_rate: Share = 0.8
     difference_rate: Share = 0.35
-    difference_scale: Size = 0.6
+    difference_scale: Size = 0.75
 
     restart_after: Count | None = 15
 
@@ -92,11 +92,16 @@ class NNDT(Algorithm[NNDTState]):
     def paper(cls, **changes: Any) -> Self:
         """The published method, with the values that the paper leaves open filled in."""
         published: dict[str, Any] = {
+            "initial_weight": 1.0,
             "initial_bias": 0.5,
+            "species_threshold": 1.0,
             "shares": "fitness",
             "elitism": False,
+            "parent_share": 0.1,
+            "crossover_rate": 0.2,
             "topology_rate": 1.0,
             "topology_schedule": True,
+            "link_saturation": 0.5,
             "minimal_saturation": 1.0,
             "new_weight": 2.0,
             "rewire_splits": False,
