@@ -6,5 +6,21 @@ from jaxevo.loading import load
 from jaxevo.networks.network import Network
 from jaxevo.networks.nndt import NNDT
 from jaxevo.result import Report, Result
+from jaxevo.trees.gp import GP
+from jaxevo.trees.learning_gp import LearningGP
+from jaxevo.trees.primitives import Primitive
+from jaxevo.trees.tree import Tree
 
-__all__ = ["NNDT", "Network", "Report", "Result", "evolve", "load", "problems"]
+__all__ = [
+    "GP",
+    "NNDT",
+    "LearningGP",
+    "Network",
+    "Primitive",
+    "Report",
+    "Result",
+    "Tree",
+    "evolve",
+    "load",
+    "problems",
+]

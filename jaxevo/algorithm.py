@@ -24,7 +24,7 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
 
     @abc.abstractmethod
     def ask(self, state: State) -> Models:
-        """The models to score next."""
+        """The models to score next: a generation, or a batch that is part of one."""
 
     @abc.abstractmethod
     def advance(self, state: State, scores: Scores) -> State:
@@ -46,9 +46,13 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
                 f"tell needs one score for each model, in shape {expected},"
                 f" but got shape {scores.fitness.shape}"
             )
-        if scores.fitness.max() == -np.inf:
+        if expected == (self.population,) and scores.fitness.max() == -np.inf:
             raise ValueError("every score is NaN or infinite, so no model can be preferred")
         return self.advance(state, scores)
+
+    def members(self, state: State, scored: Models) -> Models:
+        """The whole population, once the state has been told how `scored` did."""
+        return scored
 
     def details(self, state: State) -> dict[str, Any]:
         """This algorithm's own figures for a generation's report."""

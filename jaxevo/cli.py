@@ -15,11 +15,20 @@ from jaxevo.algorithm import Algorithm
 from jaxevo.evolve import evolve
 from jaxevo.networks.nndt import NNDT
 from jaxevo.result import Result
+from jaxevo.trees.gp import GP
+from jaxevo.trees.learning_gp import LearningGP
 
-ALGORITHMS: dict[str, Callable[..., Algorithm]] = {"nndt": NNDT, "nndt-paper": NNDT.paper}
+ALGORITHMS: dict[str, Callable[..., Algorithm]] = {
+    "nndt": NNDT,
+    "nndt-paper": NNDT.paper,
+    "gp": GP,
+    "learning-gp": LearningGP,
+    "learning-gp-paper": LearningGP.paper,
+}
 PROBLEMS: dict[str, Callable[..., problems.Problem]] = {
     "xor": problems.XOR,
     "parity-N": problems.Parity,
+    "multiplexer-N": problems.Multiplexer,
     "double-pole": problems.DoublePole,
 }
 BAD_INPUT, INTERRUPTED = 2, 130

@@ -1,4 +1,4 @@
-"""Compiles a function of one tile into a loop over the tiles of a chunk."""
+"""Compiling device functions, with what makes them fast on each kind of device."""
 
 import functools
 from collections.abc import Callable
@@ -10,6 +10,23 @@ from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxevo.devices import Backend
+
+# What XLA's emitter of whole CPU kernels is known to handle. It cannot sort or scatter, say.
+_PLAIN_OPERATIONS = frozenset(
+    """
+    abs add and atan2 bitcast_convert_type broadcast_in_dim ceil clamp closed_call concatenate cond
+    convert_element_type copy cos custom_jvp_call div dynamic_slice dynamic_update_slice eq exp
+    expm1 floor gather ge gt integer_pow iota is_finite jit le log log1p logistic lt max min mul ne
+    neg not or pjit population_count pow reduce_and reduce_or reduce_sum rem reshape round rsqrt
+    scan select_n shift_left shift_right_arithmetic shift_right_logical sign sin slice split sqrt
+    square squeeze stack stop_gradient sub tanh transpose unstack while xor
+    """.split()  # noqa: SIM905
+)
+
+
+def item_at(array: jax.Array, index: jax.Array, axis: int = 0) -> jax.Array:
+    """`array[index]` along an axis, clipped to its ends, without the cost of negative indices."""
+    return lax.dynamic_index_in_dim(array, index, axis, False, allow_negative_indices=False)
 
 
 @functools.lru_cache(maxsize=64)
@@ -39,20 +56,21 @@ def over_tiles(function: Callable, backend: Backend) -> Callable:
         blank = jax.tree.map(lambda tile: jnp.zeros((tiles, *tile.shape), tile.dtype), shapes)
         return lax.fori_loop(jnp.zeros_like(used), used, fill, blank)
 
-    return compile_for(backend, run)
+    return compiled(run, backend)
 
 
-def compile_for(backend: Backend, function: Callable) -> Callable:
-    """Jits a function of host arrays, to run on the backend's device."""
+@functools.lru_cache(maxsize=64)
+def compiled(function: Callable, backend: Backend) -> Callable:
+    """Jits a frozen function of host arrays, to run on the backend's device."""
     if backend.wide:
-        compiled = jax.jit(function)
+        jitted = jax.jit(function)
     else:
         options = {"xla_cpu_prefer_vector_width": 512}
-        compiled = jax.jit(_as_one_kernel(function), compiler_options=options)
+        jitted = jax.jit(_as_one_kernel(function), compiler_options=options)
 
     def run(*arguments: Any) -> Any:
         with jax.default_device(backend.device):
-            return compiled(*arguments)
+            return jitted(*arguments)
 
     return run
 
@@ -65,9 +83,21 @@ def _as_one_kernel(function: Callable) -> Callable:
     """
 
     def call(*arguments: Any) -> Any:
-        results = jax.jit(function)(*arguments)
+        inner = jax.jit(function)
+        results = inner(*arguments)
+        if not _is_plain(inner.trace(*arguments).jaxpr):
+            return results
         first, *rest = jax.tree.leaves(results)
         first = set_xla_metadata(first, xla_cpu_small_call="true", inlineable="false")
         return jax.tree.unflatten(jax.tree.structure(results), [first, *rest])
 
     return call
+
+
+def _is_plain(jaxpr: Any) -> bool:
+    for equation in jaxpr.eqns:
+        parts = jax.tree.leaves(dict(equation.params))
+        inner = (part for part in parts if hasattr(part, "eqns"))
+        if equation.primitive.name not in _PLAIN_OPERATIONS or not all(map(_is_plain, inner)):
+            return False
+    return True

@@ -6,16 +6,14 @@ import time
 from collections.abc import Callable
 from typing import Annotated
 
-import numpy as np
 from tqdm.auto import tqdm
 
 from jaxevo.algorithm import Algorithm
 from jaxevo.devices import Backend
-from jaxevo.models import Model, Models
 from jaxevo.problems.problem import Problem
 from jaxevo.result import Reason, Report, Result
+from jaxevo.run import Run
 from jaxevo.settings import Between, Count, Seed, Settings, check
-from jaxevo.task import Scores
 
 DEFAULT_GENERATIONS = 1000
 
@@ -26,13 +24,6 @@ class _Limits(Settings):
     evaluations: Count | None
     seconds: Annotated[float, Between(0)] | None
     target: Annotated[float, Between(-math.inf)] | None
-
-
-@dataclasses.dataclass(frozen=True)
-class _Champion:
-    model: Model
-    fitness: float
-    solved: bool
 
 
 def evolve(
@@ -72,51 +63,37 @@ def evolve(
     limits = _Limits(generations, evaluations, seconds, target)
     _check_arguments(algorithm, problem, seed, limits)
     backend = Backend.default()
-    state = algorithm.start(problem.task, seed)
-    history: list[Report] = []
-    champion: _Champion | None = None
+    run = Run(algorithm, problem, backend, algorithm.start(problem.task, seed), started)
     reason: Reason | None = None
 
     with tqdm(total=generations, desc=backend.name, unit="gen", disable=not progress) as bar:
         try:
             while reason is None:
-                models = algorithm.ask(state)
-                scores = problem.evaluate(models, backend)
-                state = algorithm.tell(state, scores)
-                report = Report(
-                    generation=len(history) + 1,
-                    evaluations=(len(history) + 1) * len(models),
-                    best_fitness=float(scores.fitness.max()),
-                    mean_fitness=float(scores.fitness.mean(where=scores.fitness > -np.inf)),
-                    mean_size=float(models.sizes.mean()),
-                    details=algorithm.details(state),
-                    seconds=time.perf_counter() - started,
-                )
-                champion, population = _better(champion, models, scores), models
-                history.append(report)
-                bar.set_postfix_str(f"best {champion.fitness:.6g}", refresh=False)
-                bar.update()
-                stopped = callback is not None and callback(report)
-                reason = _reason_to_stop(limits, history, champion, len(models))
-                if stopped and reason is None:
-                    reason = "callback"
+                run.step()
+                reason = _reason_to_stop(limits, run)
+                if reason or run.evaluations % algorithm.population == 0:
+                    report = run.close_generation()
+                    bar.set_postfix_str(f"best {run.champion.fitness:.6g}", refresh=False)
+                    bar.update()
+                    if callback is not None and callback(report):
+                        reason = reason or "callback"
         except KeyboardInterrupt:
-            if not history:
+            if not run.history:
                 raise
             reason = "interrupted"
 
-    assert champion is not None
+    champion = run.champion
     return Result(
         best=champion.model,
         fitness=champion.fitness,
         solved=champion.solved or (target is not None and champion.fitness >= target),
         reason=reason,
-        evaluations=history[-1].evaluations,
-        generations=len(history),
+        evaluations=run.evaluations,
+        generations=len(run.history),
         seconds=time.perf_counter() - started,
         device=backend.name,
-        history=tuple(history),
-        population=population,
+        history=tuple(run.history),
+        population=run.members(),
     )
 
 
@@ -133,26 +110,16 @@ def _check_arguments(algorithm: Algorithm, problem: Problem, seed: int, limits: 
         )
 
 
-def _better(champion: _Champion | None, models: Models, scores: Scores) -> _Champion:
-    index = scores.winner()
-    solved, fitness = bool(scores.solved[index]), float(scores.fitness[index])
-    if champion is None or (solved, fitness) > (champion.solved, champion.fitness):
-        return _Champion(models[index], fitness, solved)
-    return champion
-
-
-def _reason_to_stop(
-    limits: _Limits, history: list[Report], champion: _Champion, next_batch: int
-) -> Reason | None:
-    report = history[-1]
-    if limits.target is None and champion.solved:
+def _reason_to_stop(limits: _Limits, run: Run) -> Reason | None:
+    algorithm = run.algorithm
+    if limits.target is None and run.champion.solved:
         return "solved"
-    if limits.target is not None and champion.fitness >= limits.target:
+    if limits.target is not None and run.champion.fitness >= limits.target:
         return "target"
-    if limits.generations is not None and report.generation >= limits.generations:
+    if limits.generations and run.evaluations >= limits.generations * algorithm.population:
         return "generations"
-    if limits.evaluations is not None and report.evaluations + next_batch > limits.evaluations:
+    if limits.evaluations and run.evaluations + len(algorithm.ask(run.state)) > limits.evaluations:
         return "evaluations"
-    if limits.seconds is not None and report.seconds >= limits.seconds:
+    if limits.seconds is not None and time.perf_counter() - run.started >= limits.seconds:
         return "seconds"
     return None

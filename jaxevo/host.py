@@ -34,6 +34,11 @@ def helper(function: Function) -> Function:
     return register_jitable(**_OPTIONS)(function)
 
 
+def view(function: Function) -> Function:
+    """A helper that returns a slice of an array. Without the runtime, it has to be inlined."""
+    return numba.njit(inline="always")(function)
+
+
 @functools.cache
 def _digest_of_loops(folder: Path) -> str:
     files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})

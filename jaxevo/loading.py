@@ -1,20 +1,31 @@
 """Opens saved models."""
 
 import os
+from collections.abc import Iterable
+from typing import Literal
 
 from jaxevo import storage
 from jaxevo.models import Model
 from jaxevo.networks.network import Network
+from jaxevo.settings import check
+from jaxevo.trees.primitives import Primitive
+from jaxevo.trees.tree import Tree
 
 
-def load(path: str | os.PathLike) -> Model:
-    """Reads a model that `save` wrote. The file is only ever data: nothing in it is run."""
+def load(path: str | os.PathLike, *, primitives: Iterable[Primitive] = ()) -> Model:
+    """Reads a model that `save` wrote. The file is only ever data: nothing in it is run.
+
+    A file holds only the names of primitives, so pass those that are your own.
+    """
     record = storage.read(path)
     try:
+        check("its kind", record["kind"], Literal["network", "tree"])
         if record["kind"] == Network.kind:
             return Network.from_record(record)
-        raise ValueError(f"its kind is {record['kind']!r}, not {Network.kind!r}")
+        return Tree.from_record(record, primitives)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks {error}") from None
+    except LookupError as error:
+        raise ValueError(f"{path} {error}") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None

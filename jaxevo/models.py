@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxevo import storage
 from jaxevo.devices import Backend
-from jaxevo.table import Table
+from jaxevo.table import BooleanTable
 from jaxevo.task import Scores, Task
 
 
@@ -76,6 +76,10 @@ class Models(abc.ABC):
         """One model, for 0 <= index < P."""
 
     @abc.abstractmethod
+    def take(self, members: np.ndarray) -> "Models":
+        """A copy of some members, which does not keep the others' memory alive."""
+
+    @abc.abstractmethod
     def slots(self) -> np.ndarray:
         """[P] the padding that each model needs."""
 
@@ -91,7 +95,7 @@ class Models(abc.ABC):
         """
 
     @abc.abstractmethod
-    def score_table(self, table: Table, backend: Backend) -> Scores:
+    def score_table(self, table: BooleanTable, backend: Backend) -> Scores:
         """Scores every model on the table, by whichever schedule suits these models."""
 
     def __len__(self) -> int:

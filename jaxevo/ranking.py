@@ -5,7 +5,7 @@ import numpy as np
 _BITS = 24  # holds any index or rank, since populations stay below 2**24
 
 
-def best_first(fitness: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def best_first(fitness: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
     """Indices by group, then by falling fitness; the later of two equals goes first.
 
     NumPy's unstable sorts are vectorised, and several times faster than `lexsort`.
@@ -16,7 +16,8 @@ def best_first(fitness: np.ndarray, groups: np.ndarray) -> np.ndarray:
     np.cumsum(ordered[1:] != ordered[:-1], out=keys[1:])  # equals share a rank
     keys <<= _BITS
     keys |= rising
-    keys -= groups[rising].astype(np.int64) << 2 * _BITS
+    if groups is not None:
+        keys -= groups[rising].astype(np.int64) << 2 * _BITS
     keys.sort()
     return keys[::-1] & (2**_BITS - 1)
 

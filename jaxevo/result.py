@@ -16,9 +16,10 @@ class Report:
 
     generation: int  # counted from 1
     evaluations: int  # so far
+    evaluated_size: int  # the summed size of every model scored so far
     best_fitness: float  # of this generation
     mean_fitness: float  # of this generation's finite scores
-    mean_size: float
+    mean_size: float  # of the population
     details: dict[str, Any]  # the algorithm's own figures, such as the number of species
     seconds: float = dataclasses.field(compare=False)  # so far, compilation included
 
@@ -36,4 +37,4 @@ class Result:
     seconds: float
     device: str
     history: tuple[Report, ...] = dataclasses.field(repr=False)
-    population: Models = dataclasses.field(repr=False)  # the last models scored
+    population: Models = dataclasses.field(repr=False)  # as it stood at the end

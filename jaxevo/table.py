@@ -6,10 +6,11 @@ import functools
 import numpy as np
 
 ROWS_IN_A_BLOCK = 8
+WORDS_IN_A_BLOCK = 16
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Table:
+class BooleanTable:
     """A truth table. A model's fitness is the number of rows, less its summed squared error."""
 
     x: np.ndarray  # [rows, inputs] bool
@@ -21,10 +22,30 @@ class Table:
     @functools.cached_property
     def blocks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Inputs, targets and weights as float32 [blocks, rows, ...]. Padding has no weight."""
-        rows = min(len(self), ROWS_IN_A_BLOCK)
+        columns = self.x, self.y, np.ones(len(self))
+        x, y, weights = (_split(column.astype(np.float32), ROWS_IN_A_BLOCK) for column in columns)
+        return x, y, weights
 
-        def split(array: np.ndarray) -> np.ndarray:
-            padding = [(0, -len(self) % rows)] + [(0, 0)] * (array.ndim - 1)
-            return np.pad(array.astype(np.float32), padding).reshape(-1, rows, *array.shape[1:])
+    @functools.cached_property
+    def words(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The table with 32 rows to each uint32, in blocks of W words.
 
-        return split(self.x), split(self.y), split(np.ones(len(self)))
+        Inputs are [blocks, inputs, W]. Targets and the mask of real rows are [blocks, W]. Last come
+        [blocks, 2, W] random words, with which outputs are fingerprinted.
+        """
+
+        def packed(bits: np.ndarray) -> np.ndarray:
+            padded = np.pad(bits, [(0, -len(bits) % 32), (0, 0)])
+            words = np.packbits(np.ascontiguousarray(padded.T), axis=1).view(np.uint32)
+            return np.ascontiguousarray(_split(words.T, WORDS_IN_A_BLOCK).swapaxes(1, 2))
+
+        y, valid = (packed(bits[:, None])[:, 0] for bits in (self.y, np.ones(len(self), bool)))
+        salts = np.random.default_rng(0).integers(2**32, size=(len(y), 2, y.shape[1]), dtype="u4")
+        return packed(self.x), y, valid, salts
+
+
+def _split(array: np.ndarray, most: int) -> np.ndarray:
+    """Cuts the first axis into blocks of at most this length, padded with zeros."""
+    length = min(len(array), most)
+    padding = [(0, -len(array) % length)] + [(0, 0)] * (array.ndim - 1)
+    return np.pad(array, padding).reshape(-1, length, *array.shape[1:])

@@ -1,7 +1,7 @@
 """What passes between an algorithm and a problem: a task one way, scores the other."""
 
 import dataclasses
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Scores:
 
     fitness: np.ndarray  # [P] float64; whatever is not finite becomes -inf, and so ranks last
     solved: np.ndarray  # [P] bool
+    # The `Models` that earned these scores, where scoring changed those that were asked.
+    models: Any = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         finite = np.isfinite(self.fitness)

@@ -123,7 +123,7 @@ def test_a_version_1_file_opens(tmp_path, encoding):
         ('"version": 1', '"version": 7', "format version 7"),
         ('"jaxevo"', '"other"', "not a saved model"),
         ("]]}]}", "]]", "not valid JSON"),
-        ('"network"', '"forest"', "its kind is 'forest'"),
+        ('"network"', '"forest"', "its kind must be 'network' or 'tree', not 'forest'"),
         ('"nodes"', '"knots"', "it lacks 'nodes'"),
         ("[1, 3.0]", "[2, 3.0]", "source must be a whole number from 0 to 1"),
         ("3.0", "NaN", "weight must be a finite number"),

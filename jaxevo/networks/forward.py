@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from jaxevo.compiling import item_at
 from jaxevo.networks.activations import STEEP_TANH, Activation
 
 _UNROLL = 8
@@ -33,23 +34,19 @@ class PaddedNetworks:
         chex.assert_axis_dimension(x, 0, inputs)
 
         def send(sums: jax.Array, source: jax.Array, value: jax.Array) -> jax.Array:
-            column = _at(self.weights, source, axis=1)
+            column = item_at(self.weights, source, axis=1)
             return sums + jnp.where(column != 0, column * value, 0)
 
         def from_input(i: jax.Array, sums: jax.Array) -> jax.Array:
-            return send(sums, 1 + i, _at(x, i))
+            return send(sums, 1 + i, item_at(x, i))
 
         def from_hidden(h: jax.Array, sums: jax.Array) -> jax.Array:
             # Slots are in topological order, so this node's sum is complete.
-            return send(sums, 1 + inputs + h, STEEP_TANH.function(_at(sums, h)))
+            return send(sums, 1 + inputs + h, STEEP_TANH.function(item_at(sums, h)))
 
         sums = lax.fori_loop(0, inputs, from_input, self.weights[:, 0], unroll=_UNROLL)
         sums = lax.fori_loop(0, hidden, from_hidden, sums)
         return self.output_activation.function(sums[hidden:])
-
-
-def _at(array: jax.Array, index: jax.Array, axis: int = 0) -> jax.Array:
-    return lax.dynamic_index_in_dim(array, index, axis, False, allow_negative_indices=False)
 
 
 def table_errors(

@@ -48,6 +48,19 @@ def minimal_genomes(
     return genomes
 
 
+def copy_genomes(genomes: Genomes, members: np.ndarray) -> Genomes:
+    counts = genomes.counts[members]
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    genes = np.repeat(genomes.starts[members] - starts[:-1], counts) + np.arange(starts[-1])
+    return genomes._replace(
+        ids=genomes.ids[genes],
+        weights=genomes.weights[genes],
+        starts=starts,
+        counts=counts,
+        hidden=genomes.hidden[members],
+    )
+
+
 @helper
 def genes_of(genomes: Genomes, index: int) -> tuple[np.ndarray, np.ndarray]:
     """Views of one genome's ids and weights."""

@@ -11,9 +11,9 @@ from jaxevo.networks import packing
 from jaxevo.networks.activations import IDENTITY, STEEP_SIGMOID, STEEP_TANH, Activation
 from jaxevo.networks.forward import PaddedNetworks, table_errors
 from jaxevo.networks.gene_pools import BIAS, source_of, target_of
-from jaxevo.networks.genomes import Genomes, first_hidden, genes_of
+from jaxevo.networks.genomes import Genomes, copy_genomes, first_hidden, genes_of
 from jaxevo.networks.network import Network, Node
-from jaxevo.table import Table
+from jaxevo.table import BooleanTable
 from jaxevo.task import Scores, Task
 from jaxevo.tiling import aligned_empty, map_models
 
@@ -54,6 +54,9 @@ class Networks(Models):
         nodes += [build(node, self.output_activation) for node in outputs]
         return Network(inputs, self.task.outputs, tuple(nodes))
 
+    def take(self, members: np.ndarray) -> "Networks":
+        return Networks(copy_genomes(self.genomes, members), self.task)
+
     def slots(self) -> np.ndarray:
         return self.genomes.hidden
 
@@ -66,6 +69,6 @@ class Networks(Models):
         packing.pack(self.genomes, members, weights)
         return PaddedNetworks(weights, self.task.outputs, self.output_activation)  # type: ignore[arg-type]
 
-    def score_table(self, table: Table, backend: Backend) -> Scores:
+    def score_table(self, table: BooleanTable, backend: Backend) -> Scores:
         errors, wrong = map_models(table_errors, self, backend, shared=table.blocks)
         return Scores(len(table) - errors.astype(np.float64), solved=wrong == 0)

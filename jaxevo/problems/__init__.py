@@ -2,6 +2,6 @@
 
 from jaxevo.problems.double_pole import DoublePole
 from jaxevo.problems.problem import Problem
-from jaxevo.problems.truth_tables import XOR, Parity
+from jaxevo.problems.truth_tables import XOR, Multiplexer, Parity, TruthTable
 
-__all__ = ["XOR", "DoublePole", "Parity", "Problem"]
+__all__ = ["XOR", "DoublePole", "Multiplexer", "Parity", "Problem", "TruthTable"]

@@ -1,27 +1,36 @@
 """Boolean functions to learn."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxevo.devices import Backend
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem
 from jaxevo.settings import Between, check
-from jaxevo.table import Table
+from jaxevo.table import BooleanTable
 from jaxevo.task import Scores, Task
 
 MAX_BITS = 20
 
 
 class TruthTable(Problem):
-    """Fitness is the number of rows less the summed squared error.
+    """A Boolean function, given as [rows, inputs] and [rows] of 0 and 1. Rows may be left out.
 
-    It is solved when every output is on the right side of 0.5.
+    Fitness is the number of rows less the summed squared error, which for a tree is the number of
+    rows that it gets right. It is solved when every output is on the right side of 0.5.
     """
 
-    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
-        self.table = Table(x, y)
+    def __init__(self, x: ArrayLike, y: ArrayLike) -> None:
+        x, y = _as_bits("x", x), _as_bits("y", y)
+        if x.ndim != 2 or y.shape not in ((len(x),), (len(x), 1)) or not x.size:
+            raise ValueError(
+                "a truth table needs x of shape [rows, inputs] and y of shape [rows],"
+                f" not {list(x.shape)} and {list(y.shape)}"
+            )
+        check("the number of rows", len(x), Annotated[int, Between(1, 2**MAX_BITS)])
+        self.table = BooleanTable(x, y.ravel())
 
     @property
     def task(self) -> Task:
@@ -46,6 +55,24 @@ class Parity(TruthTable):
         check("bits", bits, Annotated[int, Between(1, MAX_BITS)])
         x = every_row(bits)
         super().__init__(x, x.sum(axis=1) % 2 == 0)
+
+
+class Multiplexer(TruthTable):
+    """The first inputs are a binary address, and the answer is the later input that it names."""
+
+    def __init__(self, bits: int) -> None:
+        check("bits", bits, Literal[3, 6, 11, 20])
+        x, address_bits = every_row(bits), int(np.log2(bits))
+        rows = np.arange(len(x))
+        super().__init__(x, x[rows, address_bits + (rows >> (bits - address_bits))])
+
+
+def _as_bits(name: str, values: ArrayLike) -> np.ndarray:
+    array = np.asarray(values)
+    others = array[(array != 0) & (array != 1)]
+    if others.size:
+        raise ValueError(f"{name} may hold only 0 and 1, not {others.tolist()[0]!r}")
+    return array.astype(bool)
 
 
 def every_row(bits: int) -> np.ndarray:

@@ -1,0 +1,110 @@
+"""Many trees as one flat array of nodes, each tree in prefix order.
+
+A node is one int64. From the lowest bit it holds a code (16 bits), its span, which is the size of
+its subtree (16 bits), and a float32 that only constants use. So a subtree is a slice, a node's
+first argument follows it, and each further argument follows the span of the one before.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxevo import host
+from jaxevo.host import helper, kernel, view
+
+# Codes. Those below CONSTANT index the run's primitives, and input i has FIRST_INPUT + i.
+CONSTANT, FIRST_INPUT = 255, 256
+MAX_INPUTS = 2**16 - FIRST_INPUT
+MAX_SIZE = 2**16 - 1
+ONE_SPAN = 1 << 16
+
+
+class Forest(NamedTuple):
+    """Trees may lie in any order, with gaps between them, and may be subtrees of one another."""
+
+    nodes: np.ndarray  # [capacity] int64
+    roots: np.ndarray  # [trees] int64, positions in `nodes`
+
+
+@helper
+def code_of(node: Any) -> Any:
+    return node & 0xFFFF
+
+
+@helper
+def span_of(node: Any) -> Any:
+    return (node >> 16) & 0xFFFF
+
+
+@helper
+def constant_of(node: int) -> float:
+    return float(np.int32(node >> 32).view(np.float32))
+
+
+@helper
+def make_node(code: int, span: int) -> int:
+    return code + span * ONE_SPAN
+
+
+@helper
+def make_constant(value: float) -> int:
+    return int(np.int64(np.float32(value).view(np.int32))) * 2**32 + CONSTANT + ONE_SPAN
+
+
+@view
+def subtree(nodes: np.ndarray, position: int) -> np.ndarray:
+    return nodes[position : position + span_of(nodes[position])]
+
+
+@view
+def tree_of(forest: Forest, index: int) -> np.ndarray:
+    root = forest.roots[index]
+    return forest.nodes[root : root + span_of(forest.nodes[root])]
+
+
+@helper
+def copy_nodes(source: np.ndarray, target: np.ndarray) -> int:
+    """Writes the source at the start of the target, and returns its size."""
+    for position in range(len(source)):
+        target[position] = source[position]
+    return len(source)
+
+
+@helper
+def graft(tree: np.ndarray, point: int, part: np.ndarray, child: np.ndarray) -> int:
+    """Writes the tree with `part` in place of the subtree at `point`. Returns the child's size."""
+    cut = span_of(tree[point])
+    growth = (len(part) - cut) * ONE_SPAN
+    for position in range(point):
+        is_ancestor = position + span_of(tree[position]) > point
+        child[position] = tree[position] + (growth if is_ancestor else 0)
+    size = point + copy_nodes(part, child[point:])
+    return size + copy_nodes(tree[point + cut :], child[size:])
+
+
+def sizes_of(forest: Forest) -> np.ndarray:
+    return span_of(forest.nodes[forest.roots])
+
+
+def select(forest: Forest, which: np.ndarray) -> Forest:
+    """Some of the trees, by indices or by a mask, without copying their nodes."""
+    return Forest(forest.nodes, forest.roots[which])
+
+
+def empty_forest(room: np.ndarray, spare: int = 0) -> Forest:
+    """Room for `room[i]` nodes at the i-th root, and for `spare` more at the end."""
+    ends = np.cumsum(room)
+    return Forest(np.empty(int(ends[-1] if len(ends) else 0) + spare, np.int64), ends - room)
+
+
+def compact(forest: Forest, spare: int = 0) -> Forest:
+    """A copy with the trees in order and without gaps."""
+    copy = empty_forest(sizes_of(forest), spare)
+    host.in_blocks(len(copy.roots), lambda start, stop: _copy_trees(forest, copy, start, stop))
+    return copy
+
+
+@kernel
+def _copy_trees(source: Forest, target: Forest, start: int, stop: int) -> None:
+    for index in range(start, stop):
+        copy_nodes(tree_of(source, index), target.nodes[target.roots[index] :])

@@ -1,0 +1,131 @@
+"""Standard genetic programming (Koza, 1992), with tournament or MGG selection."""
+
+import dataclasses
+from typing import Annotated, Literal
+
+import numpy as np
+
+from jaxevo.algorithm import Algorithm
+from jaxevo.models import Models
+from jaxevo.ranking import best_first
+from jaxevo.settings import Between, Count, PopulationSize, Share
+from jaxevo.task import Scores, Task
+from jaxevo.trees import mgg
+from jaxevo.trees.forest import Forest, select
+from jaxevo.trees.population import Trees
+from jaxevo.trees.tree_settings import TreeSettings
+from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, SUBTREE, UNCHANGED, Recipe, vary
+
+
+@dataclasses.dataclass(frozen=True)
+class GPState:
+    seed: int
+    evaluations: int
+    trees: Trees  # awaiting their scores
+    # Under MGG only:
+    residents: mgg.Residents | None = None
+    fitness: np.ndarray | None = None  # [P] of the residents
+    parents: tuple[np.ndarray, np.ndarray] | None = None  # each tree's recipient and donor
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class GP(TreeSettings, Algorithm[GPState]):
+    """docs/gp.md explains each setting."""
+
+    population: PopulationSize = 1000
+
+    selection: Literal["tournament", "mgg"] = "tournament"
+    tournament: Annotated[int, Between(1, 100)] = 7
+    parsimony: Share = 0.1
+    batch: Count | None = None
+
+    crossover_rate: Share = 0.8
+    inner_bias: Share = 0.8
+    subtree_rate: Share = 0.15
+    point_rate: Share = 0.15
+    hoist_rate: Share = 0.03
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.subtree_rate + self.point_rate + self.hoist_rate > 1 + 1e-9:
+            raise ValueError("subtree_rate, point_rate and hoist_rate must sum to at most 1")
+
+    def start(self, task: Task, seed: int) -> GPState:
+        language = self.language(task, default_size=2048 if task.kind == "boolean" else 64)
+        forest = self.first_trees(np.random.default_rng([seed, 0]), language)
+        return GPState(seed, 0, Trees(forest, language, task))
+
+    def ask(self, state: GPState) -> Trees:
+        return state.trees
+
+    def members(self, state: GPState, scored: Models) -> Models:
+        if state.residents is None:
+            return scored
+        return dataclasses.replace(state.trees, forest=state.residents.forest)
+
+    def advance(self, state: GPState, scores: Scores) -> GPState:
+        state = dataclasses.replace(state, evaluations=state.evaluations + len(state.trees))
+        rng = np.random.default_rng([state.seed, state.evaluations])
+        step = self._next_batch if self.selection == "mgg" else self._next_generation
+        return step(rng, state, scores.fitness)
+
+    def _next_generation(
+        self, rng: np.random.Generator, state: GPState, fitness: np.ndarray
+    ) -> GPState:
+        trees = state.trees
+        ranked = best_first(fitness)
+        # In order of recipient, relatives lie together, where the evaluator finds what they share.
+        recipients = np.sort(self._tournaments(rng, ranked, trees.sizes))
+        recipe = self._recipe(rng, recipients, self._tournaments(rng, ranked, trees.sizes))
+        recipe.recipients[0], recipe.donors[0], recipe.mutations[0] = ranked[0], NO_DONOR, UNCHANGED
+        return dataclasses.replace(state, trees=self._children(rng, trees, trees.forest, recipe))
+
+    def _tournaments(
+        self, rng: np.random.Generator, ranked: np.ndarray, sizes: np.ndarray
+    ) -> np.ndarray:
+        """A winner for each child. With chance `parsimony`, it is the smaller of two winners."""
+
+        def winners(count: int) -> np.ndarray:
+            # The best of k uniform ranks, by inverting its distribution rather than by k draws.
+            shares = 1 - (1 - rng.random(count)) ** (1 / self.tournament)
+            return ranked[(shares * len(ranked)).astype(np.int64)]
+
+        chosen = winners(self.population)
+        challenged = np.flatnonzero(rng.random(self.population, np.float32) < self.parsimony)
+        rivals = winners(len(challenged))
+        smaller = sizes[rivals] < sizes[chosen[challenged]]
+        chosen[challenged[smaller]] = rivals[smaller]
+        return chosen
+
+    def _next_batch(self, rng: np.random.Generator, state: GPState, fitness: np.ndarray) -> GPState:
+        forest, residents, standing = state.trees.forest, state.residents, state.fitness
+        if residents is None or standing is None or state.parents is None:
+            residents, standing = mgg.Residents.of(forest), fitness.copy()
+        else:
+            recipients, donors = state.parents
+            wins, donor_loses = mgg.contest(-fitness, -standing[recipients], -standing[donors])
+            places = np.where(donor_loses, donors, recipients)[wins]
+            residents.replace(places, select(forest, wins))
+            standing[places] = fitness[wins]
+        parents = residents.draw_pairs(rng, self.batch, state.evaluations)
+        children = self._children(rng, state.trees, residents.forest, self._recipe(rng, *parents))
+        return dataclasses.replace(
+            state, trees=children, residents=residents, fitness=standing, parents=parents
+        )
+
+    def _recipe(
+        self, rng: np.random.Generator, recipients: np.ndarray, donors: np.ndarray
+    ) -> Recipe:
+        crossing, mutating = rng.random((2, len(donors)), np.float32)
+        bounds = np.cumsum([self.subtree_rate, self.point_rate, self.hoist_rate])
+        kinds = np.array([SUBTREE, POINT, HOIST, UNCHANGED])
+        mutations = kinds[sum(mutating >= bound for bound in bounds.tolist())]
+        crossed = crossing < self.crossover_rate
+        return Recipe(recipients, np.where(crossed, donors, NO_DONOR), mutations)
+
+    def _children(
+        self, rng: np.random.Generator, like: Trees, parents: Forest, recipe: Recipe
+    ) -> Trees:
+        grammar = like.language.grammar
+        forest = vary(rng, parents, recipe, grammar, self.mutation_depth, self.inner_bias)
+        return Trees(forest, like.language, like.task)

@@ -1,0 +1,34 @@
+"""What one run's trees are made of."""
+
+import dataclasses
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxevo.trees.primitives import Primitive
+
+
+class Grammar(NamedTuple):
+    """A language as kernels read it."""
+
+    arities: np.ndarray  # [primitives] int64
+    inputs: int
+    boolean: bool
+    max_size: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Language:
+    primitives: tuple[Primitive, ...]
+    inputs: int
+    max_size: int
+
+    @property
+    def boolean(self) -> bool:
+        return self.primitives[0].boolean
+
+    @functools.cached_property
+    def grammar(self) -> Grammar:
+        arities = np.array([primitive.arity for primitive in self.primitives], np.int64)
+        return Grammar(arities, int(self.inputs), self.boolean, int(self.max_size))

@@ -1,0 +1,232 @@
+"""Learning GP (Araseki): a tree learns which of its subtrees is best, and hands that on whole."""
+
+import dataclasses
+import math
+from typing import Annotated, Any, NamedTuple, Self
+
+import numpy as np
+
+from jaxevo.algorithm import Algorithm
+from jaxevo.models import Models
+from jaxevo.settings import Between, Count, PopulationSize, Share
+from jaxevo.task import Scores, Task
+from jaxevo.trees import growth, library, mgg
+from jaxevo.trees.blocks import NO_BLOCK, BlockRules, Brood, breed, replace_blocks
+from jaxevo.trees.forest import Forest, select, span_of
+from jaxevo.trees.language import Grammar
+from jaxevo.trees.library import Library
+from jaxevo.trees.population import LearningTrees, SubtreeScores, Trees
+from jaxevo.trees.tree_settings import TreeSettings
+
+
+class Traits(NamedTuple):
+    """What is known of each of P trees."""
+
+    learner: np.ndarray  # [P] bool
+    blocks: np.ndarray  # [P] int64, where its building block begins, or NO_BLOCK
+    errors: np.ndarray  # [P] float32: a learner's block's, and otherwise the whole tree's
+    charged: np.ndarray  # [P] int64, the size that it pays for: a learner's block's, or 0
+    fingerprints: np.ndarray  # [P] int64, of the outputs that gave the error
+
+
+@dataclasses.dataclass(frozen=True)
+class LearningState:
+    seed: int
+    trees: LearningTrees  # awaiting their scores
+    cost_variance: float  # σ²
+    library: Library | None
+    evaluations: int = 0
+    least_error: float = math.inf
+    last_change: int = 0  # the evaluations when that error fell or σ² grew
+    # Once the first population has been scored:
+    residents: mgg.Residents = None  # type: ignore[assignment]
+    traits: Traits = None  # type: ignore[assignment]
+    parents: tuple[np.ndarray, np.ndarray] = None  # type: ignore[assignment]
+    brood: Brood = None  # type: ignore[assignment]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class LearningGP(TreeSettings, Algorithm[LearningState]):
+    """The defaults are the best general setting that we know; `paper()` is the published one.
+
+    docs/learning-gp.md explains each setting.
+    """
+
+    population: PopulationSize = 256
+    batch: Count | None = None
+    mutation_rate: Share = 1.0
+
+    learners: Share = 1.0
+    root_blocks: bool = True
+    protect_blocks: bool = True
+    join_blocks: bool = True
+    keep_introns: bool = True
+
+    cost_variance: Annotated[float, Between(1e-6)] | None = 10_000.0
+    cost_patience: Count | None = 20
+
+    reject_duplicates: bool = True
+    library_size: Annotated[int, Between(0, 2**28)] = 500_000
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The published method, as far as its text and its results pin it down."""
+        published: dict[str, Any] = {
+            "population": 4000,
+            "batch": 250,
+            "max_size": 2048,
+            "mutation_rate": 0.1,
+            "learners": 0.5,
+            "root_blocks": False,
+            "protect_blocks": True,
+            "join_blocks": False,
+            "keep_introns": True,
+            "cost_variance": 50_000.0,
+            "cost_patience": None,
+            "reject_duplicates": False,
+            "library_size": 0,
+        }
+        return cls(**published | changes)
+
+    def start(self, task: Task, seed: int) -> LearningState:
+        language = self.language(task, default_size=16_384)
+        forest = self.first_trees(np.random.default_rng([seed, 0]), language)
+        learns = np.arange(self.population) < round(self.learners * self.population)
+        fingerprints = self.reject_duplicates or self.library_size > 0
+        return LearningState(
+            seed=seed,
+            trees=LearningTrees(forest, language, task, learns, fingerprints),
+            cost_variance=self.cost_variance or math.inf,
+            library=library.empty_library(self.library_size, language.grammar)
+            if self.library_size
+            else None,
+        )
+
+    def ask(self, state: LearningState) -> LearningTrees:
+        return state.trees
+
+    def members(self, state: LearningState, scored: Models) -> Trees:
+        return Trees(state.residents.forest, state.trees.language, state.trees.task)
+
+    def details(self, state: LearningState) -> dict[str, Any]:
+        return {
+            "learners": float(state.traits.learner.mean()),
+            "cost_variance": state.cost_variance,
+        }
+
+    def advance(self, state: LearningState, scores: Scores) -> LearningState:
+        if not isinstance(scores, SubtreeScores):
+            raise ValueError("LearningGP must score subtrees, so it needs a table problem; use GP")
+        evaluations = state.evaluations + len(state.trees)
+        rng = np.random.default_rng([state.seed, evaluations])
+
+        forest, traits = self._learn(state, scores)
+        if state.evaluations == 0:
+            residents, standing = mgg.Residents.of(forest), traits
+        else:
+            residents, standing = state.residents, state.traits
+            self._replace_parents(state, forest, traits)
+
+        least_error, last_change, variance = (
+            state.least_error,
+            state.last_change,
+            state.cost_variance,
+        )
+        if traits.errors.min() < least_error:
+            least_error, last_change = float(traits.errors.min()), evaluations
+        elif (
+            self.cost_patience and evaluations - last_change >= self.cost_patience * self.population
+        ):
+            variance, last_change = 2 * variance, evaluations
+
+        grammar = state.trees.language.grammar
+        recipients, donors = parents = residents.draw_pairs(rng, self.batch, evaluations)
+        sprouts = self._sprouts(rng, len(recipients), state.library, grammar)
+        rules = BlockRules(
+            self.protect_blocks, self.join_blocks and bool(grammar.arities.max() > 1)
+        )
+        brood = breed(rng, residents.forest, standing.blocks, parents, sprouts, grammar, rules)
+        learns = standing.learner[recipients] | standing.learner[donors]
+        return LearningState(
+            seed=state.seed,
+            trees=dataclasses.replace(state.trees, forest=brood.forest, learns=learns),
+            cost_variance=variance,
+            library=state.library,
+            evaluations=evaluations,
+            least_error=least_error,
+            last_change=last_change,
+            residents=residents,
+            traits=standing,
+            parents=parents,
+            brood=brood,
+        )
+
+    def _learn(self, state: LearningState, scores: SubtreeScores) -> tuple[Forest, Traits]:
+        """Each scored tree as it would join the population, and its traits."""
+        forest, learner = state.trees.forest, state.trees.learns
+        blocks = np.where(learner, scores.best, NO_BLOCK)
+        if state.evaluations:
+            # A tree whose best subtree is all of it has nothing to learn: it was born with that.
+            learner = learner & (self.root_blocks | (scores.best > 0))
+            blocks = np.where(learner, blocks, _better_carried(state.brood, scores.errors))
+        judged = forest.roots + blocks * learner
+        errors = scores.errors[judged]
+        prints = judged if scores.fingerprints is None else scores.fingerprints[judged]
+
+        if state.library is not None and scores.fingerprints is not None:
+            grammar = state.trees.language.grammar
+            library.feed(state.library, forest, scores.fingerprints, grammar)
+            entries = library.look_up(state.library, prints)
+            no_longer = span_of(state.library.nodes[entries]) <= span_of(forest.nodes[judged])
+            known = np.flatnonzero(learner & (entries != library.UNKNOWN) & no_longer)
+            shorter = library.expand(state.library, entries[known], grammar)
+            forest = replace_blocks(forest, known, blocks, shorter)
+        if not self.keep_introns:
+            forest = Forest(forest.nodes, forest.roots + blocks * learner)
+            blocks = blocks * ~learner
+        charged = span_of(forest.nodes[forest.roots + blocks * learner]) * learner
+        return forest, Traits(learner, blocks, errors, charged, prints)
+
+    def _replace_parents(self, state: LearningState, children: Forest, traits: Traits) -> None:
+        (recipients, donors), standing = state.parents, state.traits
+
+        def costs(of: Traits, members: Any) -> np.ndarray:
+            return log_score(of.errors[members], of.charged[members], state.cost_variance)
+
+        wins, donor_loses = mgg.contest(
+            costs(traits, ...), costs(standing, recipients), costs(standing, donors)
+        )
+        wins &= ~state.brood.discarded
+        winners = np.flatnonzero(wins)
+        if self.reject_duplicates:
+            everyone = np.concatenate([standing.fingerprints, traits.fingerprints[winners]])
+            firsts = np.unique(everyone, return_index=True)[1] - self.population
+            winners = winners[firsts[firsts >= 0]]
+        places = np.where(donor_loses, donors, recipients)[winners]
+        state.residents.replace(places, select(children, winners))
+        for old, new in zip(standing, traits, strict=True):
+            old[places] = new[winners]
+
+    def _sprouts(
+        self, rng: np.random.Generator, count: int, known: Library | None, grammar: Grammar
+    ) -> Forest:
+        """What mutation will graft: an entry of the library if there is one, or a new tree."""
+        mutating = rng.random(count) < self.mutation_rate
+        if known is None:
+            return growth.sprouts(rng, mutating, grammar, self.mutation_depth)
+        entries = 1 + rng.integers(known.used[0], size=np.count_nonzero(mutating))
+        return growth.spread(library.expand(known, entries, grammar), mutating)
+
+
+def log_score(errors: np.ndarray, sizes: np.ndarray, variance: float) -> np.ndarray:
+    """The logarithm of error × exp(size² / σ²), which itself would overflow. Lower is better."""
+    with np.errstate(divide="ignore"):
+        return np.log(errors, dtype=np.float64) + sizes * sizes / variance
+
+
+def _better_carried(brood: Brood, errors: np.ndarray) -> np.ndarray:
+    """Of the blocks that each child inherited, the one with less error; NO_BLOCK if none."""
+    own = errors[brood.forest.roots[:, None] + np.maximum(brood.carried, 0)]
+    first, second = brood.carried[:, 0], brood.carried[:, 1]
+    better = np.where((second != NO_BLOCK) & (own[:, 1] < own[:, 0]), second, first)
+    return np.where(first == NO_BLOCK, second, better)

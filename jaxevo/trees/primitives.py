@@ -1,0 +1,128 @@
+"""The one table of primitives: each one's name, arity, computation and printed form."""
+
+import dataclasses
+import string
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+from jaxevo.settings import Between, Settings
+
+MAX_ARITY = 4
+
+# How tightly a printed form binds, as in Python. LOOSE is always parenthesised.
+LOOSE, SUM, PRODUCT, POWER, ATOM = range(5)
+
+
+@dataclasses.dataclass(frozen=True)
+class Primitive(Settings):
+    """An operator of your own, to list among an algorithm's `primitives`.
+
+    Args:
+        name: an identifier, by which saved trees refer to it.
+        arity: the number of arguments.
+        function: an elementwise JAX function.
+        python: the same as a Python expression that needs only `math`, with {0}, {1}, ... for the
+            arguments.
+        boolean: whether it is for truth tables. Its function then gets many rows packed into
+            each integer, so it must use only `&`, `|`, `^` and `~`.
+
+    >>> majority = Primitive(
+    ...     "majority", 3, lambda a, b, c: a & b | c & (a | b), "{0} + {1} + {2} > 1", boolean=True
+    ... )
+    """
+
+    name: str
+    arity: Annotated[int, Between(1, MAX_ARITY)]
+    function: Callable = dataclasses.field(repr=False)
+    python: str = dataclasses.field(repr=False)
+    boolean: bool = dataclasses.field(default=False, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (isinstance(self.name, str) and self.name.isidentifier()):
+            raise ValueError(f"a primitive's name must be an identifier, not {self.name!r}")
+        if not callable(self.function):
+            raise TypeError(f"the function of {self.name} must be callable, not {self.function!r}")
+        fields = {field for _, field, _, _ in string.Formatter().parse(self.python)} - {None}
+        if not fields <= {str(n) for n in range(self.arity)}:
+            raise ValueError(
+                f"the python form of {self.name} may use only {{0}} to {{{self.arity - 1}}},"
+                f" not {self.python!r}"
+            )
+
+    @property
+    def binding(self) -> int:
+        return LOOSE
+
+    def apply(self, maths: Any, *arguments: Any) -> Any:
+        """`maths` is a module such as `numpy`, which the built-in primitives compute with."""
+        return self.function(*arguments)
+
+
+@dataclasses.dataclass(frozen=True)
+class _BuiltIn(Primitive):
+    """Its function takes the module first, so that one definition serves JAX, NumPy and SymPy."""
+
+    binding: int = dataclasses.field(default=ATOM, repr=False)
+
+    def apply(self, maths: Any, *arguments: Any) -> Any:
+        return self.function(maths, *arguments)
+
+    def __reduce__(self) -> tuple:
+        return _built_in, (self.name,)
+
+
+def _gate(name: str, arity: int, function: Callable, python: str) -> Primitive:
+    return _BuiltIn(name, arity, function, python, boolean=True, binding=LOOSE)
+
+
+BUILT_IN = {
+    primitive.name: primitive
+    for primitive in (
+        _gate("and", 2, lambda _, a, b: a & b, "{0} and {1}"),
+        _gate("or", 2, lambda _, a, b: a | b, "{0} or {1}"),
+        _gate("nand", 2, lambda _, a, b: ~(a & b), "not ({0} and {1})"),
+        _gate("nor", 2, lambda _, a, b: ~(a | b), "not ({0} or {1})"),
+        _gate("xor", 2, lambda _, a, b: a ^ b, "{0} != {1}"),
+        _gate("not", 1, lambda _, a: ~a, "not {0}"),
+        _gate("if", 3, lambda _, a, b, c: a & b | ~a & c, "{1} if {0} else {2}"),
+        _BuiltIn("add", 2, lambda _, a, b: a + b, "{0} + {1}", binding=SUM),
+        _BuiltIn("sub", 2, lambda _, a, b: a - b, "{0} - {1}", binding=SUM),
+        _BuiltIn("mul", 2, lambda _, a, b: a * b, "{0} * {1}", binding=PRODUCT),
+        _BuiltIn("div", 2, lambda _, a, b: a / b, "{0} / {1}", binding=PRODUCT),
+        _BuiltIn("square", 1, lambda _, a: a * a, "{0}**2", binding=POWER),
+        _BuiltIn("sqrt", 1, lambda m, a: m.sqrt(a), "math.sqrt({0})"),
+        _BuiltIn("exp", 1, lambda m, a: m.exp(a), "math.exp({0})"),
+        _BuiltIn("log", 1, lambda m, a: m.log(a), "math.log({0})"),
+        _BuiltIn("sin", 1, lambda m, a: m.sin(a), "math.sin({0})"),
+        _BuiltIn("cos", 1, lambda m, a: m.cos(a), "math.cos({0})"),
+        _BuiltIn("tanh", 1, lambda m, a: m.tanh(a), "math.tanh({0})"),
+        _BuiltIn("abs", 1, lambda _, a: abs(a), "abs({0})"),
+    )
+}
+BOOLEAN_DEFAULTS = "and", "or", "nand", "nor"
+REAL_DEFAULTS = "add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos"
+
+
+def _built_in(name: str) -> Primitive:
+    return BUILT_IN[name]
+
+
+def resolve(primitives: Iterable[str | Primitive]) -> tuple[Primitive, ...]:
+    """Looks names up, and checks that the primitives can be used together."""
+    if isinstance(primitives, str | Primitive):
+        raise ValueError(f"primitives must be a list, such as ['add', 'mul'], not {primitives!r}")
+    found: dict[str, Primitive] = {}
+    for given in primitives:
+        primitive = BUILT_IN.get(given) if isinstance(given, str) else given
+        if not isinstance(primitive, Primitive):
+            raise ValueError(
+                f"unknown primitive {given!r}; use {', '.join(BUILT_IN)} or a jaxevo.Primitive"
+            )
+        if found.setdefault(primitive.name, BUILT_IN.get(primitive.name, primitive)) != primitive:
+            raise ValueError(f"the name {primitive.name!r} is taken by another primitive")
+    if not 1 <= len(found) <= 100:
+        raise ValueError(f"there must be from 1 to 100 primitives, not {len(found)}")
+    if len({primitive.boolean for primitive in found.values()}) > 1:
+        raise ValueError(f"primitives must be all Boolean or all real, not {', '.join(found)}")
+    return tuple(found.values())

@@ -1,0 +1,53 @@
+"""Expressions as Python text, with only the parentheses that they need."""
+
+from typing import NamedTuple
+
+from jaxevo.trees.primitives import ATOM, LOOSE, POWER, Primitive
+
+MAX_NESTING = 24  # well within what Python's parser takes
+MAX_LINE = 400
+
+
+class Phrase(NamedTuple):
+    text: str
+    binding: int
+    nesting: int
+
+
+def atom(text: str) -> Phrase:
+    return Phrase(text, ATOM, 0)
+
+
+def combine(primitive: Primitive, arguments: list[Phrase]) -> Phrase:
+    """Python will compute the text in the order of the tree, so it rounds as the tree does."""
+
+    def needs_parentheses(place: int, binding: int) -> bool:
+        if primitive.binding == ATOM:  # a call
+            return False
+        if primitive.binding in (LOOSE, POWER):
+            return binding != ATOM
+        return binding < primitive.binding or (binding == primitive.binding and place > 0)
+
+    texts = [
+        f"({argument.text})" if needs_parentheses(place, argument.binding) else argument.text
+        for place, argument in enumerate(arguments)
+    ]
+    nesting = 1 + max(argument.nesting for argument in arguments)
+    return Phrase(primitive.python.format(*texts), primitive.binding, nesting)
+
+
+class PythonWriter:
+    """Moves each part that grows too deep or too long into a statement of its own."""
+
+    def __init__(self) -> None:
+        self.statements: list[str] = []
+        self._names: dict[str, str] = {}
+
+    def apply(self, primitive: Primitive, arguments: list[Phrase]) -> Phrase:
+        phrase = combine(primitive, arguments)
+        if phrase.nesting < MAX_NESTING and len(phrase.text) < MAX_LINE:
+            return phrase
+        if phrase.text not in self._names:
+            self._names[phrase.text] = f"t{len(self._names)}"
+            self.statements.append(f"{self._names[phrase.text]} = {phrase.text}")
+        return atom(self._names[phrase.text])

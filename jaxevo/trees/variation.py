@@ -1,0 +1,137 @@
+"""Standard GP's variation: subtree crossover, then subtree, point or hoist mutation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxevo import host
+from jaxevo.host import helper, kernel
+from jaxevo.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
+from jaxevo.trees import growth
+from jaxevo.trees.forest import (
+    CONSTANT,
+    Forest,
+    code_of,
+    constant_of,
+    copy_nodes,
+    empty_forest,
+    graft,
+    make_constant,
+    make_node,
+    select,
+    sizes_of,
+    span_of,
+    subtree,
+    tree_of,
+)
+from jaxevo.trees.language import Grammar
+
+NO_DONOR = -1
+UNCHANGED, SUBTREE, POINT, HOIST = range(4)
+_TRIES = 8  # draws of a graft that fits within the size limit, before the tree is left as it is
+
+
+class Recipe(NamedTuple):
+    """How each of P children is made."""
+
+    recipients: np.ndarray  # [P] int64
+    donors: np.ndarray  # [P] int64, NO_DONOR for no crossover
+    mutations: np.ndarray  # [P] int64, UNCHANGED, SUBTREE, POINT or HOIST
+
+
+def vary(
+    rng: np.random.Generator,
+    parents: Forest,
+    recipe: Recipe,
+    grammar: Grammar,
+    mutation_depth: int,
+    inner_bias: float,
+) -> Forest:
+    """With chance `inner_bias` a cut avoids the leaves; otherwise it is uniform over all nodes."""
+    grafted = recipe.mutations == SUBTREE
+    sprouts = growth.sprouts(rng, grafted, grammar, mutation_depth)
+    sizes = sizes_of(parents)
+    room = sizes[recipe.recipients] + sizes[recipe.donors] * (recipe.donors != NO_DONOR)
+    room[grafted] += sizes_of(select(sprouts, grafted))
+    children, key = empty_forest(np.minimum(room, grammar.max_size)), draw_key(rng)
+
+    def block(start: int, stop: int) -> None:
+        work = new_stream(), np.empty(grammar.max_size, np.int64)
+        _vary(
+            parents, sprouts, children, recipe, grammar, float(inner_bias), key, start, stop, *work
+        )
+
+    host.in_blocks(len(room), block)
+    return children
+
+
+@kernel
+def _vary(
+    parents: Forest,
+    sprouts: Forest,
+    children: Forest,
+    recipe: Recipe,
+    grammar: Grammar,
+    inner_bias: float,
+    key: int,
+    start: int,
+    stop: int,
+    stream: Stream,
+    crossed: np.ndarray,
+) -> None:
+    end = children.roots[start]  # children close up within a block
+    for index in range(start, stop):
+        seek(stream, key, index)
+        tree, mutation = tree_of(parents, recipe.recipients[index]), recipe.mutations[index]
+        if recipe.donors[index] != NO_DONOR:
+            donor = tree_of(parents, recipe.donors[index])
+            for _ in range(_TRIES):
+                point = _cut_point(tree, inner_bias, stream)
+                part = subtree(donor, _cut_point(donor, inner_bias, stream))
+                if len(tree) - span_of(tree[point]) + len(part) <= grammar.max_size:
+                    tree = crossed[: graft(tree, point, part, crossed)]
+                    break
+
+        point, part = 0, tree  # grafting the whole tree on its own root copies it
+        if mutation == SUBTREE:
+            sprout = tree_of(sprouts, index)
+            for _ in range(_TRIES):
+                cut = _cut_point(tree, inner_bias, stream)
+                if len(tree) - span_of(tree[cut]) + len(sprout) <= grammar.max_size:
+                    point, part = cut, sprout
+                    break
+        elif mutation == HOIST:
+            point = _cut_point(tree, 1.0, stream)
+            part = subtree(tree, point + below(stream, span_of(tree[point])))
+        child = children.nodes[end:]
+        size = graft(tree, point, part, child) if point else copy_nodes(part, child)
+        if mutation == POINT:
+            point = below(stream, size)
+            child[point] = similar_node(child[point], grammar, stream)
+        children.roots[index] = end
+        end += size
+
+
+@helper
+def _cut_point(tree: np.ndarray, inner_bias: float, stream: Stream) -> int:
+    inner = len(tree) > 1 and uniform(stream) < inner_bias
+    while True:
+        point = below(stream, len(tree))
+        if not inner or span_of(tree[point]) > 1:
+            return point
+
+
+@helper
+def similar_node(node: int, grammar: Grammar, stream: Stream) -> int:
+    """A primitive of the same arity, a real constant moved a little or a lot, or any leaf."""
+    code = code_of(node)
+    if code == CONSTANT and not grammar.boolean:
+        value = constant_of(node)
+        moved = value + (abs(value) + 0.1) * signed(stream) * 0.01 ** uniform(stream)
+        return make_constant(moved if abs(moved) < 1e30 else value)
+    if code >= CONSTANT:
+        return growth.random_leaf(grammar, stream)
+    other = below(stream, len(grammar.arities))
+    while grammar.arities[other] != grammar.arities[code]:
+        other = below(stream, len(grammar.arities))
+    return make_node(other, span_of(node))
