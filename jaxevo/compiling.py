@@ -29,6 +29,11 @@ def item_at(array: jax.Array, index: jax.Array, axis: int = 0) -> jax.Array:
     return lax.dynamic_index_in_dim(array, index, axis, False, allow_negative_indices=False)
 
 
+def put_at(array: jax.Array, index: Any, item: jax.Array) -> jax.Array:
+    """`array.at[index].set(item)`, as an update in place rather than a scatter."""
+    return lax.dynamic_update_index_in_dim(array, item, index, 0, allow_negative_indices=False)
+
+
 @functools.lru_cache(maxsize=64)
 def over_tiles(function: Callable, backend: Backend) -> Callable:
     """Lifts `function(*tile, shared)` to `run(used, chunk, shared)`.
@@ -46,10 +51,7 @@ def over_tiles(function: Callable, backend: Backend) -> Callable:
             return jax.tree.map(lambda array: array[None], one_tile(0))
 
         def fill(index: jax.Array, results: Any) -> Any:
-            def put(whole: jax.Array, part: jax.Array) -> jax.Array:
-                return lax.dynamic_update_index_in_dim(whole, part, index, 0)
-
-            return jax.tree.map(put, results, one_tile(index))
+            return jax.tree.map(lambda a, b: put_at(a, index, b), results, one_tile(index))
 
         one_tile = jax.jit(one_tile)  # so that it is traced once, not twice
         shapes = jax.eval_shape(one_tile, used)

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from tqdm.auto import tqdm
 
+from jaxevo import memory
 from jaxevo.algorithm import Algorithm
 from jaxevo.devices import Backend
 from jaxevo.problems.problem import Problem
@@ -81,6 +82,8 @@ def evolve(
             if not run.history:
                 raise
             reason = "interrupted"
+        finally:
+            memory.release()
 
     champion = run.champion
     return Result(

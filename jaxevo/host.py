@@ -70,5 +70,7 @@ def in_threads(work: Callable[[Item], Output], items: Iterable[Item]) -> list[Ou
 
 def in_blocks(count: int, work: Callable[[int, int], None]) -> None:
     """Calls `work(start, stop)` on consecutive ranges that cover `count` individuals."""
-    blocks = max(1, min(count // BLOCK, 2 * thread_count()))
+    if count < 2 * BLOCK:
+        return work(0, count)
+    blocks = min(count // BLOCK, 2 * thread_count())
     in_threads(lambda b: work(count * b // blocks, count * (b + 1) // blocks), range(blocks))

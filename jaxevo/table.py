@@ -2,8 +2,12 @@
 
 import dataclasses
 import functools
+from typing import Any
 
+import jax
 import numpy as np
+
+from jaxevo.devices import Backend
 
 ROWS_IN_A_BLOCK = 8
 WORDS_IN_A_BLOCK = 16
@@ -15,9 +19,16 @@ class BooleanTable:
 
     x: np.ndarray  # [rows, inputs] bool
     y: np.ndarray  # [rows] bool
+    _sent: dict = dataclasses.field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.x)
+
+    def on(self, backend: Backend, form: str) -> Any:
+        """The named property on the backend's device. It is sent there only once."""
+        if (backend, form) not in self._sent:
+            self._sent[backend, form] = jax.device_put(getattr(self, form), backend.device)
+        return self._sent[backend, form]
 
     @functools.cached_property
     def blocks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

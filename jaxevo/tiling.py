@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo import host
+from jaxevo import host, memory
 from jaxevo.compiling import over_tiles
 from jaxevo.devices import Backend, round_up
 from jaxevo.models import Models
@@ -35,7 +35,7 @@ def map_models(
         rows, slots, tiles, width = job
 
         def tile(array: np.ndarray) -> np.ndarray:
-            whole = aligned_empty((tiles * width, *array.shape[1:]), array.dtype)
+            whole = memory.empty((tiles * width, *array.shape[1:]), array.dtype)
             whole[: len(rows)] = array[rows]
             whole[len(rows) : used * width] = array[rows[0]]
             return whole.reshape(tiles, width, *array.shape[1:])
@@ -72,13 +72,3 @@ def buckets(needs: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
             yield slots, rows
             served = slots
         slots *= 2
-
-
-def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """An array on a 64-byte boundary, which JAX's CPU back end takes without a copy."""
-    size = np.dtype(dtype).itemsize
-    for length in shape:
-        size *= length
-    memory = np.empty(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxevo import memory
 from jaxevo.host import helper
 from jaxevo.networks.gene_pools import BIAS, link_id
 
@@ -29,7 +30,7 @@ def empty_genomes(room: np.ndarray, inputs: int, outputs: int) -> Genomes:
     """Genomes without genes, with room for `room[i]` in the i-th."""
     starts = np.zeros(len(room) + 1, np.int64)
     np.cumsum(room, out=starts[1:])
-    ids, weights = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.float32)
+    ids, weights = memory.empty(starts[-1], np.int64), memory.empty(starts[-1], np.float32)
     counts, hidden = np.zeros((2, len(room)), np.int64)
     return Genomes(ids, weights, starts, counts, hidden, inputs, outputs)
 

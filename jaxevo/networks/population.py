@@ -5,6 +5,7 @@ import graphlib
 
 import numpy as np
 
+from jaxevo import memory
 from jaxevo.devices import Backend
 from jaxevo.models import Models
 from jaxevo.networks import packing
@@ -15,7 +16,7 @@ from jaxevo.networks.genomes import Genomes, copy_genomes, first_hidden, genes_o
 from jaxevo.networks.network import Network, Node
 from jaxevo.table import BooleanTable
 from jaxevo.task import Scores, Task
-from jaxevo.tiling import aligned_empty, map_models
+from jaxevo.tiling import map_models
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -65,10 +66,10 @@ class Networks(Models):
 
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> PaddedNetworks:
         shape = tiles, slots + self.task.outputs, 1 + self.task.inputs + slots, width
-        weights = aligned_empty(shape, np.float32)
+        weights = memory.empty(shape, np.float32)
         packing.pack(self.genomes, members, weights)
         return PaddedNetworks(weights, self.task.outputs, self.output_activation)  # type: ignore[arg-type]
 
     def score_table(self, table: BooleanTable, backend: Backend) -> Scores:
-        errors, wrong = map_models(table_errors, self, backend, shared=table.blocks)
+        errors, wrong = map_models(table_errors, self, backend, shared=table.on(backend, "blocks"))
         return Scores(len(table) - errors.astype(np.float64), solved=wrong == 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxevo import host
 from jaxevo.host import helper, kernel
-from jaxevo.streams import Stream, below, draw_key, new_stream, seek
+from jaxevo.streams import Stream, below, draw_key, new_stream, seek, uniform
 from jaxevo.trees.forest import (
     Forest,
     compact,
@@ -23,6 +23,7 @@ from jaxevo.trees.forest import (
 )
 from jaxevo.trees.growth import NO_SPROUT, random_leaf
 from jaxevo.trees.language import Grammar
+from jaxevo.trees.mgg import Residents
 from jaxevo.trees.primitives import MAX_ARITY
 
 NO_BLOCK = -1
@@ -40,13 +41,13 @@ class Brood(NamedTuple):
 class BlockRules(NamedTuple):
     """The settings of `LearningGP` that breeding reads."""
 
-    protect_blocks: bool
+    protection: float
     join_blocks: bool
 
 
 def breed(
     rng: np.random.Generator,
-    parents: Forest,
+    parents: Residents,
     blocks: np.ndarray,
     pairs: tuple[np.ndarray, np.ndarray],
     sprouts: Forest,
@@ -57,7 +58,7 @@ def breed(
 
     Each child's tree in `sprouts`, unless its root is NO_SPROUT, is its mutation.
     """
-    room = sizes_of(select(parents, pairs[0])) + sizes_of(select(parents, pairs[1]))
+    room = parents.sizes[pairs[0]] + parents.sizes[pairs[1]]
     mutated = sprouts.roots != NO_SPROUT
     room[mutated] += sizes_of(select(sprouts, mutated))
     forest = empty_forest(np.minimum(room + 2 * MAX_ARITY, grammar.max_size))  # for two joins
@@ -66,7 +67,9 @@ def breed(
 
     def block(start: int, stop: int) -> None:
         work = new_stream(), np.empty(2 * grammar.max_size + MAX_ARITY, np.int64)
-        _breed(parents, blocks, pairs, sprouts, brood, grammar, rules, key, start, stop, *work)
+        _breed(
+            parents.forest, blocks, pairs, sprouts, brood, grammar, rules, key, start, stop, *work
+        )
 
     host.in_blocks(len(mutated), block)
     return brood
@@ -96,22 +99,22 @@ def _breed(
         part = subtree(giver, blocks[donor] if has_block else below(stream, len(giver)))
         carried[0], carried[1] = blocks[recipient], NO_BLOCK
 
-        point = _free_point(tree, carried, rules.protect_blocks, stream)
+        protect = uniform(stream) < rules.protection
+        point = _free_point(tree, carried, protect, stream)
         if point == _NO_POINT and not rules.join_blocks:
             point = 0  # the child is just the part
-        size, place = _insert(tree, point, part, carried, crossed, len(crossed), grammar, stream)
+        child, mutating = brood.forest.nodes[end:], sprouts.roots[index] != NO_SPROUT
+        into, limit = (crossed, len(crossed)) if mutating else (child, grammar.max_size)
+        size, place = _insert(tree, point, part, carried, into, limit, grammar, stream)
         carried[1] = place if has_block else NO_BLOCK
 
-        tree, child = crossed[:size], brood.forest.nodes[end:]
-        point = _NO_POINT
-        mutating = sprouts.roots[index] != NO_SPROUT
         if mutating:
-            point = _free_point(tree, carried, rules.protect_blocks, stream)
-        if point != _NO_POINT or (mutating and rules.join_blocks):
-            part = tree_of(sprouts, index)
-            size, _ = _insert(tree, point, part, carried, child, grammar.max_size, grammar, stream)
-        elif size <= grammar.max_size:
-            copy_nodes(tree, child)
+            tree, part, limit = crossed[:size], tree_of(sprouts, index), grammar.max_size
+            point = _free_point(tree, carried, protect, stream)
+            if point != _NO_POINT or rules.join_blocks:
+                size, _ = _insert(tree, point, part, carried, child, limit, grammar, stream)
+            elif size <= limit:
+                copy_nodes(tree, child)
 
         brood.discarded[index] = size > grammar.max_size
         if size > grammar.max_size:
@@ -122,13 +125,15 @@ def _breed(
 
 
 @helper
-def _overlaps(tree: np.ndarray, point: int, block: int) -> bool:
-    """Whether the node at `point` is the block's root, is inside it, or is above it."""
-    return (
-        (block != NO_BLOCK)
-        & (point < block + span_of(tree[block]))
-        & (block < point + span_of(tree[point]))
-    )
+def _extent(tree: np.ndarray, block: int) -> tuple[int, int]:
+    """Where a block starts and stops; for NO_BLOCK, a range that nothing overlaps."""
+    return (0, 0) if block == NO_BLOCK else (block, block + span_of(tree[block]))
+
+
+@helper
+def _overlaps(tree: np.ndarray, point: int, extent: tuple[int, int]) -> bool:
+    """Whether the node at `point` is a block's root, is inside it, or is above it."""
+    return (point < extent[1]) & (extent[0] < point + span_of(tree[point]))
 
 
 @helper
@@ -136,15 +141,21 @@ def _free_point(tree: np.ndarray, carried: np.ndarray, protect: bool, stream: St
     """Uniform over the nodes that overlap no block, or _NO_POINT."""
     if not protect:
         return below(stream, len(tree))
-    one, other = carried[0], carried[1]
-    free = 0
-    for point in range(len(tree)):
-        free += not (_overlaps(tree, point, one) | _overlaps(tree, point, other))
-    while free:
-        point = below(stream, len(tree))
-        if not (_overlaps(tree, point, one) | _overlaps(tree, point, other)):
+    one, other = _extent(tree, carried[0]), _extent(tree, carried[1])
+    draws = 0
+    while True:
+        # Most of a tree is often its block, so draws skip the first one.
+        point = below(stream, len(tree) - (one[1] - one[0]))
+        point += (one[1] - one[0]) * (point >= one[0])
+        if point < len(tree) and not (_overlaps(tree, point, one) | _overlaps(tree, point, other)):
             return point
-    return _NO_POINT
+        draws += 1
+        if draws == 8:  # there may be none
+            free = 0
+            for point in range(len(tree)):
+                free += not (_overlaps(tree, point, one) | _overlaps(tree, point, other))
+            if not free:
+                return _NO_POINT
 
 
 @helper
@@ -167,7 +178,7 @@ def _insert(
         return _join(tree, part, carried, child, limit, grammar, stream)
     growth = len(part) - span_of(tree[point])
     for n in range(2):
-        if _overlaps(tree, point, carried[n]):
+        if _overlaps(tree, point, _extent(tree, carried[n])):
             carried[n] = NO_BLOCK
         elif carried[n] > point:
             carried[n] += growth

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxevo import host
+from jaxevo import host, memory
 from jaxevo.host import helper, kernel, view
 
 # Codes. Those below CONSTANT index the run's primitives, and input i has FIRST_INPUT + i.
@@ -91,17 +91,22 @@ def select(forest: Forest, which: np.ndarray) -> Forest:
     return Forest(forest.nodes, forest.roots[which])
 
 
-def empty_forest(room: np.ndarray, spare: int = 0) -> Forest:
-    """Room for `room[i]` nodes at the i-th root, and for `spare` more at the end."""
-    ends = np.cumsum(room)
-    return Forest(np.empty(int(ends[-1] if len(ends) else 0) + spare, np.int64), ends - room)
+def empty_forest(room: np.ndarray) -> Forest:
+    """Room for `room[i]` nodes at the i-th root."""
+    ends = room.cumsum()
+    return Forest(memory.empty(ends[-1] if len(ends) else 0, np.int64), ends - room)
 
 
-def compact(forest: Forest, spare: int = 0) -> Forest:
+def compact(forest: Forest) -> Forest:
     """A copy with the trees in order and without gaps."""
-    copy = empty_forest(sizes_of(forest), spare)
-    host.in_blocks(len(copy.roots), lambda start, stop: _copy_trees(forest, copy, start, stop))
+    copy = empty_forest(sizes_of(forest))
+    copy_trees(forest, copy)
     return copy
+
+
+def copy_trees(source: Forest, target: Forest) -> None:
+    """Writes each tree at the target's root of the same index."""
+    host.in_blocks(len(source.roots), lambda start, stop: _copy_trees(source, target, start, stop))
 
 
 @kernel

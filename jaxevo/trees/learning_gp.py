@@ -58,14 +58,15 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
 
     learners: Share = 1.0
     root_blocks: bool = True
-    protect_blocks: bool = True
+    protection: Share = 1.0
     join_blocks: bool = True
-    keep_introns: bool = True
+    keep_introns: bool = False
 
     cost_variance: Annotated[float, Between(1e-6)] | None = 10_000.0
     cost_patience: Count | None = 20
 
     reject_duplicates: bool = True
+    entry_draws: Annotated[int, Between(1, 100)] = 1
     library_size: Annotated[int, Between(0, 2**28)] = 500_000
 
     @classmethod
@@ -78,7 +79,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
             "mutation_rate": 0.1,
             "learners": 0.5,
             "root_blocks": False,
-            "protect_blocks": True,
+            "protection": 1.0,
             "join_blocks": False,
             "keep_introns": True,
             "cost_variance": 50_000.0,
@@ -143,9 +144,9 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         recipients, donors = parents = residents.draw_pairs(rng, self.batch, evaluations)
         sprouts = self._sprouts(rng, len(recipients), state.library, grammar)
         rules = BlockRules(
-            self.protect_blocks, self.join_blocks and bool(grammar.arities.max() > 1)
+            float(self.protection), self.join_blocks and bool(grammar.arities.max() > 1)
         )
-        brood = breed(rng, residents.forest, standing.blocks, parents, sprouts, grammar, rules)
+        brood = breed(rng, residents, standing.blocks, parents, sprouts, grammar, rules)
         learns = standing.learner[recipients] | standing.learner[donors]
         return LearningState(
             seed=state.seed,
@@ -214,7 +215,8 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         mutating = rng.random(count) < self.mutation_rate
         if known is None:
             return growth.sprouts(rng, mutating, grammar, self.mutation_depth)
-        entries = 1 + rng.integers(known.used[0], size=np.count_nonzero(mutating))
+        drawn = 1 + rng.integers(known.used[0], size=(self.entry_draws, np.count_nonzero(mutating)))
+        entries = drawn[span_of(known.nodes[drawn]).argmin(0), np.arange(drawn.shape[1])]
         return growth.spread(library.expand(known, entries, grammar), mutating)
 
 

@@ -1,7 +1,6 @@
 """The lockstep interpreter: all lanes of a padded prefix array advance a position at a time."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,45 +8,63 @@ from jax import lax
 
 from jaxevo import fastmath
 from jaxevo.compiling import item_at
-from jaxevo.trees.forest import CONSTANT, FIRST_INPUT, code_of, span_of
+from jaxevo.trees.forest import CONSTANT
 from jaxevo.trees.primitives import Primitive
+
+
+class _Operands(NamedTuple):
+    """All that one position needs. Each array is [width × rows]."""
+
+    codes: jax.Array
+    words: jax.Array  # the bits of constants
+    fetched: list[jax.Array]  # an input, or the second and further arguments
+    first: jax.Array  # the first argument, which is the last value made
+
+
+def blank_values(packed: jax.Array, inputs: jax.Array) -> jax.Array:
+    """Work space for `interpret`: [positions × width + inputs, rows]."""
+    positions, _, width = packed.shape
+    return jnp.zeros((positions * width + len(inputs), inputs.shape[1]), inputs.dtype)
 
 
 def interpret(
     primitives: tuple[Primitive, ...],
     packed: jax.Array,
     used: Any,
-    read_inputs: Callable[[jax.Array], jax.Array],
+    inputs: jax.Array,
     values: jax.Array,
 ) -> jax.Array:
-    """Fills the first `used` positions of `values`, [positions, width, rows], with every subtree's.
+    """Leaves every subtree's value in row `position × width + lane` of `values`.
 
-    `read_inputs` maps the index of one input for each lane to [width, rows].
+    `packed` comes from `packing.pack`, with `used` positions in use. Inputs are [inputs, rows].
     """
-    arity = max(primitive.arity for primitive in primitives)
+    positions, _, width = packed.shape
+    rows = inputs.shape[1]
 
-    def step(done: jax.Array, values: jax.Array) -> jax.Array:
+    def store(values: jax.Array, position: Any, part: jax.Array) -> jax.Array:
+        start = position * width
+        return lax.dynamic_update_slice_in_dim(values, part, start, 0, allow_negative_indices=False)
+
+    def fetch(values: jax.Array, position: Any, first: jax.Array) -> _Operands:
+        codes, *places = item_at(packed, position)
+        in_each_lane = jax.vmap(item_at, in_axes=(None, 0))
+        fetched = [in_each_lane(values, place).ravel() for place in places]
+        return _Operands(jnp.repeat(codes, rows), jnp.repeat(places[0], rows), fetched, first)
+
+    # Each step fetches for the next. If it fetched for itself, XLA would fuse that with the choice
+    # of primitive into scalar code full of branches, and copy all the values to update one.
+    def step(done: jax.Array, carry: tuple[jax.Array, _Operands]) -> tuple[jax.Array, _Operands]:
         position = used - 1 - done  # backwards, so that arguments come before their primitive
-        heads, constants = item_at(packed, position).T
-        code = code_of(heads)[:, None]
-        arguments = [item_at(values, position + 1)]
-        places = position + 1 + span_of(item_at(packed, position + 1)[:, 0]).astype(jnp.int32)
-        for _ in range(1, arity):
-            arguments.append(_in_each_lane(values, places))
-            places += span_of(_in_each_lane(packed, places)[:, 0]).astype(jnp.int32)
+        values, (codes, words, fetched, first) = carry
+        value = jnp.where(codes == CONSTANT, constant(words, values.dtype), fetched[0])
+        for code, primitive in enumerate(primitives):
+            value = jnp.where(codes == code, apply(primitive, [first, *fetched]), value)
+        values = store(values, position, value.reshape(width, rows))
+        return values, fetch(values, position - 1, value)
 
-        inputs = read_inputs(jnp.maximum(code[:, 0], FIRST_INPUT) - FIRST_INPUT)
-        value = jnp.where(code == CONSTANT, constant(constants, values.dtype)[:, None], inputs)
-        for index, primitive in enumerate(primitives):
-            value = jnp.where(code == index, apply(primitive, arguments), value)
-        return lax.dynamic_update_index_in_dim(values, value, position, 0)
-
-    return lax.fori_loop(0, used, step, values)
-
-
-def _in_each_lane(array: jax.Array, places: jax.Array) -> jax.Array:
-    """Each lane's own position of [positions, width, ...]. A leaf's are clipped, and never used."""
-    return jax.vmap(item_at, in_axes=(1, 0))(array, places)
+    values = store(values, positions, inputs)
+    operands = fetch(values, used - 1, jnp.zeros(width * rows, values.dtype))
+    return lax.fori_loop(0, used, step, (values, operands))[0]
 
 
 def constant(bits: jax.Array, dtype: Any) -> jax.Array:

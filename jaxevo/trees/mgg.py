@@ -7,23 +7,26 @@ import dataclasses
 
 import numpy as np
 
+from jaxevo import memory
 from jaxevo.host import kernel
 from jaxevo.streams import Stream, below, draw_key, new_stream, seek
-from jaxevo.trees.forest import Forest, compact, copy_nodes, sizes_of, tree_of
+from jaxevo.trees.forest import Forest, compact, copy_nodes, copy_trees, sizes_of, subtree
 
 
 @dataclasses.dataclass
 class Residents:
     """The standing population. It changes in place: a batch must not cost a copy of all of it."""
 
-    forest: Forest  # newcomers are appended, and the dead are cleared out when it is full
+    forest: Forest  # newcomers are appended, and the dead are cleared out from time to time
+    sizes: np.ndarray  # [P] int64
     end: int  # of the nodes in use
     seats: np.ndarray  # [P] a permutation, which each batch shuffles further
+    _crowded: int = 0  # the end at which to clear out again
 
     @classmethod
     def of(cls, forest: Forest) -> "Residents":
-        total = int(sizes_of(forest).sum())
-        return cls(compact(forest, spare=total), total, np.arange(len(forest.roots)))
+        sizes = sizes_of(forest)
+        return cls(compact(forest), sizes, int(sizes.sum()), np.arange(len(sizes)))
 
     def draw_pairs(
         self, rng: np.random.Generator, batch: int | None, evaluations: int
@@ -35,11 +38,25 @@ class Residents:
         return self.seats[:pairs].copy(), self.seats[pairs : 2 * pairs].copy()
 
     def replace(self, places: np.ndarray, newcomers: Forest) -> None:
-        needed = int(sizes_of(newcomers).sum())
-        if self.end + needed > len(self.forest.nodes):
-            self.end = int(sizes_of(self.forest).sum())
-            self.forest = compact(self.forest, spare=self.end + needed)
-        self.end = _append(self.forest, self.end, places, newcomers)
+        sizes = sizes_of(newcomers)
+        needed = int(sizes.sum())
+        self.sizes[places] = 0
+        if self.end + needed > self._crowded:
+            self._clear_out(needed)
+        roots = self.end + sizes.cumsum() - sizes
+        copy_trees(newcomers, Forest(self.forest.nodes, roots))
+        self.forest.roots[places], self.sizes[places] = roots, sizes
+        self.end += needed
+
+    def _clear_out(self, needed: int) -> None:
+        """Slides the living together, in the same memory unless they have outgrown it."""
+        (nodes, roots), living = self.forest, np.flatnonzero(self.sizes)
+        living = living[np.argsort(roots[living])]
+        self.end = int(self.sizes.sum())
+        self._crowded = 3 * self.end // 2 + needed + 2**16
+        if self._crowded > len(nodes):
+            self.forest = Forest(memory.empty(4 * self._crowded, np.int64), roots)
+        _slide(nodes, self.forest, living)
 
 
 def contest(
@@ -58,8 +75,8 @@ def _shuffle_front(seats: np.ndarray, count: int, key: int, stream: Stream) -> N
 
 
 @kernel
-def _append(forest: Forest, end: int, places: np.ndarray, newcomers: Forest) -> int:
-    for n in range(len(places)):
-        forest.roots[places[n]] = end
-        end += copy_nodes(tree_of(newcomers, n), forest.nodes[end:])
-    return end
+def _slide(nodes: np.ndarray, forest: Forest, living: np.ndarray) -> None:
+    end = 0
+    for index in living:
+        tree, forest.roots[index] = subtree(nodes, forest.roots[index]), end
+        end += copy_nodes(tree, forest.nodes[end:])

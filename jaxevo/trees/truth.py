@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo import host
-from jaxevo.compiling import compiled, item_at
+from jaxevo import host, memory
+from jaxevo.compiling import compiled
 from jaxevo.devices import Backend
 from jaxevo.table import BooleanTable
 from jaxevo.trees import lockstep, packing
-from jaxevo.trees.forest import Forest
+from jaxevo.trees.forest import Forest, sizes_of
 from jaxevo.trees.primitives import Primitive
 
 
@@ -38,8 +38,8 @@ def subtree_errors(
     fingerprints: bool,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Each node's wrong rows and, if asked for, an int64 that stands for all its outputs."""
-    errors = np.empty(len(forest.nodes), np.float32)
-    prints = np.empty(len(forest.nodes), np.int64) if fingerprints else None
+    errors = memory.empty(len(forest.nodes), np.float32)
+    prints = memory.empty(len(forest.nodes), np.int64) if fingerprints else None
 
     def keep(chunk: packing.Chunk, results: list[np.ndarray]) -> None:
         packing.unpack(forest, chunk, results[0], errors)
@@ -52,14 +52,16 @@ def subtree_errors(
 
 def _run(forest: Forest, count: "_Count", table: BooleanTable, backend: Backend, keep: Any) -> None:
     run = compiled(count, backend)
+    words = table.on(backend, "words")
+    arity = max(primitive.arity for primitive in count.primitives)
 
     def evaluate(chunk: packing.Chunk) -> None:
-        packed = packing.pack(forest, chunk, fill_all=backend.wide)
-        results = run(packed, np.int32(chunk.starts[-1]), table.words)
+        packed = packing.pack(forest, chunk, arity, fill_all=backend.wide)
+        results = run(packed, np.int32(chunk.starts[-1]), words)
         keep(chunk, [np.asarray(result) for result in results])
 
     bytes_a_node = 20 + 4 * table.words[0].shape[-1]
-    host.in_threads(evaluate, packing.plan_chunks(forest, backend, bytes_a_node))
+    host.in_threads(evaluate, packing.plan_chunks(sizes_of(forest), backend, bytes_a_node))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,21 +73,20 @@ class _Count:
     fingerprints: bool
 
     def __call__(self, packed: jax.Array, used: Any, words: tuple) -> list[jax.Array]:
-        positions, width, _ = packed.shape
+        positions, _, width = packed.shape
         used = positions if self.wide else used  # a GPU needs to know a loop's length
         stride = positions if self.wide else 64
 
         def add_block(carry: tuple, block: tuple) -> tuple[tuple, tuple]:
             (totals, values), (x, *rest) = carry, block
-            values = lockstep.interpret(
-                self.primitives, packed, used, lambda i: jax.vmap(item_at, (None, 0))(x, i), values
-            )
+            values = lockstep.interpret(self.primitives, packed, used, x, values)
 
             def add_stride(n: jax.Array, totals: list[jax.Array]) -> list[jax.Array]:
                 def part(array: jax.Array) -> jax.Array:
                     return lax.dynamic_slice_in_dim(array, n * stride, stride)
 
-                measures = self._measure(part(values), *rest)
+                own = lax.dynamic_slice_in_dim(values, n * stride * width, stride * width)
+                measures = self._measure(own.reshape(stride, width, -1), *rest)
                 return [
                     lax.dynamic_update_slice_in_dim(total, part(total) + more, n * stride, 0)
                     for total, more in zip(totals, measures, strict=True)
@@ -95,7 +96,7 @@ class _Count:
 
         totals = [jnp.zeros((positions, width), jnp.float32)]
         totals += [jnp.zeros((positions, width, 2), jnp.uint32)] * self.fingerprints
-        values = jnp.zeros((positions, width, words[0].shape[-1]), jnp.uint32)
+        values = lockstep.blank_values(packed, words[0][0])
         return lax.scan(add_block, (totals, values), words)[0][0]
 
     def _measure(
