@@ -1,12 +1,13 @@
 """The Learning GP paper's experiment on DEAP's trees, with the truth table in one integer."""
 
 import dataclasses
+import functools
 import math
 import operator
 import random
 import time
 
-from deap import gp
+from deap import base, gp
 
 ALL_ROWS = 2**16 - 1
 COLUMNS = {f"ARG{i}": sum((row >> i & 1) << row for row in range(16)) for i in range(4)}
@@ -26,6 +27,15 @@ class Individual:
     learner: bool
     block: slice | None
     score: float
+
+
+def _primitives() -> gp.PrimitiveSet:
+    primitives = gp.PrimitiveSet("parity", 4)
+    for name, gate in GATES.items():
+        primitives.addPrimitive(gate, 2, name)
+    primitives.addTerminal(0)
+    primitives.addTerminal(ALL_ROWS)
+    return primitives
 
 
 def _subtrees(tree: gp.PrimitiveTree) -> list[tuple[int, int, int]]:
@@ -86,14 +96,12 @@ def _child(recipient: Individual, donor: Individual, primitives: gp.PrimitiveSet
 
 
 def learning_gp(evaluations: int) -> tuple[float, float]:
-    """Evaluations a second, and the mean size of the trees evaluated."""
-    random.seed(0)
-    primitives = gp.PrimitiveSet("parity", 4)
-    for name, gate in GATES.items():
-        primitives.addPrimitive(gate, 2, name)
-    primitives.addTerminal(0)
-    primitives.addTerminal(ALL_ROWS)
+    """Evaluations a second, and the mean size of the trees evaluated.
 
+    DEAP cannot score subtrees or protect blocks, so this uses little more than its tree type.
+    """
+    random.seed(0)
+    primitives = _primitives()
     started = time.perf_counter()
     trees = (gp.PrimitiveTree(gp.genHalfAndHalf(primitives, 2, 6)) for _ in range(4000))
     population = [_assess(tree, n < 2000, []) for n, tree in enumerate(trees)]
@@ -107,4 +115,28 @@ def learning_gp(evaluations: int) -> tuple[float, float]:
             worse, nodes = pair[donor.score > recipient.score], nodes + len(tree)
             if child.score <= population[worse].score:
                 population[worse] = child
+    return evaluations / (time.perf_counter() - started), nodes / evaluations
+
+
+def standard_gp(evaluations: int) -> tuple[float, float]:
+    """The same figures for standard GP under MGG, with DEAP's own operators and `gp.compile`."""
+    random.seed(0)
+    primitives, toolbox = _primitives(), base.Toolbox()
+
+    def error(tree: gp.PrimitiveTree) -> int:
+        return (gp.compile(tree, primitives)(*COLUMNS.values()) ^ TARGET).bit_count()
+
+    started = time.perf_counter()
+    trees = [gp.PrimitiveTree(gp.genHalfAndHalf(primitives, 2, 6)) for _ in range(4000)]
+    errors, nodes = list(map(error, trees)), sum(map(len, trees))
+    for _ in range(evaluations - 4000):
+        pair = random.sample(range(4000), 2)
+        child, _ = gp.cxOnePoint(toolbox.clone(trees[pair[0]]), toolbox.clone(trees[pair[1]]))
+        if random.random() < 0.1:
+            gp.mutUniform(child, functools.partial(gp.genGrow, min_=0, max_=4), primitives)
+        if len(child) <= 2048:
+            worse, score = pair[errors[pair[1]] > errors[pair[0]]], error(child)
+            nodes += len(child)
+            if score <= errors[worse]:
+                trees[worse], errors[worse] = child, score
     return evaluations / (time.perf_counter() - started), nodes / evaluations

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from experiments.reporting import print_table
-from jaxevo import NNDT, evolve, problems
+from jaxevo import GP, NNDT, evolve, problems
 from jaxevo.devices import Backend
 
 # An episode's length is chaotic in the last bit of float32, so a few may differ by any amount.
@@ -13,6 +13,7 @@ CASES = [
     # name, algorithm, problem, tolerance, the share of scores that must be within it
     ("networks, 4-bit parity", NNDT(population=20_000), problems.Parity(4), 1e-3, 0.999),
     ("networks, double pole", NNDT(population=20_000), problems.DoublePole(steps=500), 0, 0.97),
+    ("trees, 11-multiplexer", GP(population=2_000), problems.Multiplexer(11), 0, 1),
 ]
 
 

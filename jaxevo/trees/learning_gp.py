@@ -58,15 +58,15 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
 
     learners: Share = 1.0
     root_blocks: bool = True
-    protection: Share = 1.0
+    protection: Share = 0.25
     join_blocks: bool = True
     keep_introns: bool = False
 
-    cost_variance: Annotated[float, Between(1e-6)] | None = 10_000.0
-    cost_patience: Count | None = 20
+    cost_variance: Annotated[float, Between(1e-6)] | None = 2000.0
+    cost_patience: Count | None = 8
 
     reject_duplicates: bool = True
-    entry_draws: Annotated[int, Between(1, 100)] = 1
+    entry_draws: Annotated[int, Between(1, 100)] = 16
     library_size: Annotated[int, Between(0, 2**28)] = 500_000
 
     @classmethod
@@ -211,7 +211,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
     def _sprouts(
         self, rng: np.random.Generator, count: int, known: Library | None, grammar: Grammar
     ) -> Forest:
-        """What mutation will graft: an entry of the library if there is one, or a new tree."""
+        """What mutation will graft: the shortest of some entries of the library, or a new tree."""
         mutating = rng.random(count) < self.mutation_rate
         if known is None:
             return growth.sprouts(rng, mutating, grammar, self.mutation_depth)
