@@ -11,17 +11,23 @@ from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxevo.devices import Backend
 
-# What XLA's emitter of whole CPU kernels is known to handle. It cannot sort or scatter, say.
+# What XLA's emitter of whole CPU kernels is known to handle. It cannot sort or scatter, and
+# long sums and products are handed to libraries that it cannot call.
 _PLAIN_OPERATIONS = frozenset(
     """
     abs add and atan2 bitcast_convert_type broadcast_in_dim ceil clamp closed_call concatenate cond
     convert_element_type copy cos custom_jvp_call div dynamic_slice dynamic_update_slice eq exp
     expm1 floor gather ge gt integer_pow iota is_finite jit le log log1p logistic lt max min mul ne
-    neg not or pjit population_count pow reduce_and reduce_or reduce_sum rem reshape round rsqrt
+    neg not or pjit population_count pow reduce_and reduce_or rem reshape round rsqrt
     scan select_n shift_left shift_right_arithmetic shift_right_logical sign sin slice split sqrt
     square squeeze stack stop_gradient sub tanh transpose unstack while xor
     """.split()  # noqa: SIM905
 )
+_CPU_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    # Host threads already run chunks side by side, and a whole kernel cannot be split further.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
 
 
 def item_at(array: jax.Array, index: jax.Array, axis: int = 0) -> jax.Array:
@@ -67,8 +73,7 @@ def compiled(function: Callable, backend: Backend) -> Callable:
     if backend.wide:
         jitted = jax.jit(function)
     else:
-        options = {"xla_cpu_prefer_vector_width": 512}
-        jitted = jax.jit(_as_one_kernel(function), compiler_options=options)
+        jitted = jax.jit(as_one_kernel(function), compiler_options=_CPU_OPTIONS)
 
     def run(*arguments: Any) -> Any:
         with jax.default_device(backend.device):
@@ -77,11 +82,12 @@ def compiled(function: Callable, backend: Backend) -> Callable:
     return run
 
 
-def _as_one_kernel(function: Callable) -> Callable:
+def as_one_kernel(function: Callable) -> Callable:
     """Has XLA compile a whole function, loops included, as one piece of machine code.
 
     Otherwise its CPU runtime dispatches each operation of each loop step, which costs more than
-    a tile's arithmetic. XLA gives the same attribute to loops that it finds small.
+    a tile's arithmetic. XLA gives the same attribute to loops that it finds small. A function
+    with an operation that such a kernel cannot hold is left as it is.
     """
 
     def call(*arguments: Any) -> Any:

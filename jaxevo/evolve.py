@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 from jaxevo import memory
 from jaxevo.algorithm import Algorithm
 from jaxevo.devices import Backend
+from jaxevo.front import Front
 from jaxevo.problems.problem import Problem
 from jaxevo.result import Reason, Report, Result
 from jaxevo.run import Run
@@ -49,7 +50,7 @@ def evolve(
         seed: with limits in generations or evaluations, one seed gives one result.
         generations: the most to run; 1,000 if no limit at all is given.
         evaluations: the most models to score. It is never exceeded.
-        seconds: no generation starts after this time, which includes compilation.
+        seconds: no batch starts that is expected to end after this time, compilation included.
         target: stop at this fitness rather than when solved; `math.inf` never stops early.
         callback: gets each generation's report, and stops the run by returning True.
         progress: show a progress bar.
@@ -64,7 +65,9 @@ def evolve(
     limits = _Limits(generations, evaluations, seconds, target)
     _check_arguments(algorithm, problem, seed, limits)
     backend = Backend.default()
-    run = Run(algorithm, problem, backend, algorithm.start(problem.task, seed), started)
+    run = Run(
+        algorithm, problem, backend, algorithm.start(problem.task, seed), Front(problem), started
+    )
     reason: Reason | None = None
 
     with tqdm(total=generations, desc=backend.name, unit="gen", disable=not progress) as bar:
@@ -74,7 +77,7 @@ def evolve(
                 reason = _reason_to_stop(limits, run)
                 if reason or run.evaluations % algorithm.population == 0:
                     report = run.close_generation()
-                    bar.set_postfix_str(f"best {run.champion.fitness:.6g}", refresh=False)
+                    bar.set_postfix_str(f"best {run.front.fitness:.6g}", refresh=False)
                     bar.update()
                     if callback is not None and callback(report):
                         reason = reason or "callback"
@@ -85,7 +88,7 @@ def evolve(
         finally:
             memory.release()
 
-    champion = run.champion
+    champion = run.front.champion()
     return Result(
         best=champion.model,
         fitness=champion.fitness,
@@ -97,6 +100,7 @@ def evolve(
         device=backend.name,
         history=tuple(run.history),
         population=run.members(),
+        _front=run.front,
     )
 
 
@@ -115,14 +119,14 @@ def _check_arguments(algorithm: Algorithm, problem: Problem, seed: int, limits: 
 
 def _reason_to_stop(limits: _Limits, run: Run) -> Reason | None:
     algorithm = run.algorithm
-    if limits.target is None and run.champion.solved:
+    if limits.target is None and run.front.solved:
         return "solved"
-    if limits.target is not None and run.champion.fitness >= limits.target:
+    if limits.target is not None and run.front.fitness >= limits.target:
         return "target"
     if limits.generations and run.evaluations >= limits.generations * algorithm.population:
         return "generations"
     if limits.evaluations and run.evaluations + len(algorithm.ask(run.state)) > limits.evaluations:
         return "evaluations"
-    if limits.seconds is not None and time.perf_counter() - run.started >= limits.seconds:
+    if limits.seconds is not None and run.seconds_after_another_step() >= limits.seconds:
         return "seconds"
     return None

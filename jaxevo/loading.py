@@ -1,10 +1,12 @@
 """Opens saved models."""
 
+import dataclasses
 import os
 from collections.abc import Iterable
 from typing import Literal
 
 from jaxevo import storage
+from jaxevo.labels import Labels
 from jaxevo.models import Model
 from jaxevo.networks.network import Network
 from jaxevo.settings import check
@@ -20,9 +22,10 @@ def load(path: str | os.PathLike, *, primitives: Iterable[Primitive] = ()) -> Mo
     record = storage.read(path)
     try:
         check("its kind", record["kind"], Literal["network", "tree"])
-        if record["kind"] == Network.kind:
-            return Network.from_record(record)
-        return Tree.from_record(record, primitives)
+        is_network = record["kind"] == Network.kind
+        model = Network.from_record(record) if is_network else Tree.from_record(record, primitives)
+        labels = Labels.from_record(record["labels"], model.inputs, model.outputs)
+        return dataclasses.replace(model, labels=labels)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks {error}") from None
     except LookupError as error:

@@ -9,10 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo import storage
+from jaxevo import export, storage
 from jaxevo.devices import Backend
-from jaxevo.table import BooleanTable
+from jaxevo.labels import Labels
+from jaxevo.tables.losses import sigmoid
+from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
+
+_ROWS_AT_ONCE = 2**14  # keeps intermediate values in the cache
 
 
 class Model(abc.ABC):
@@ -21,6 +25,16 @@ class Model(abc.ABC):
     kind: ClassVar[str]  # names the class in saved files
     inputs: int
     outputs: int
+    labels: Labels
+
+    @property
+    @abc.abstractmethod
+    def size(self) -> int:
+        """The measure of size that a front trades against fitness."""
+
+    @property
+    def input_names(self) -> list[str]:
+        return list(self.labels.inputs or export.input_names(self.inputs))
 
     @abc.abstractmethod
     def compute(self, columns: list[Any]) -> list[Any]:
@@ -32,21 +46,56 @@ class Model(abc.ABC):
 
     @abc.abstractmethod
     def to_record(self) -> dict[str, Any]:
-        """The model as plain JSON values."""
+        """What is particular to this kind of model, as plain JSON values."""
 
     def __call__(self, x: ArrayLike) -> Any:
         """Maps [..., inputs] to [..., outputs].
 
         JAX arrays stay in JAX, at their own precision. All else is computed in NumPy's float64.
+        A model that knows its inputs' names picks them from a data frame by name.
         """
         xp: Any = jnp if isinstance(x, jax.Array) else np
-        rows = xp.asarray(x, jnp.result_type(x, float) if xp is jnp else np.float64)
+        rows = xp.asarray(self._by_name(x), jnp.result_type(x, float) if xp is jnp else np.float64)
         if rows.shape[-1:] != (self.inputs,):
             raise ValueError(
                 f"the model needs an array of shape [..., {self.inputs}], not {list(rows.shape)}"
             )
+        if xp is np and rows.ndim == 2 and len(rows) > _ROWS_AT_ONCE:
+            parts = (rows[n : n + _ROWS_AT_ONCE] for n in range(0, len(rows), _ROWS_AT_ONCE))
+            return np.concatenate(list(map(self, parts)))
         columns = self.compute([rows[..., i] for i in range(self.inputs)])
         return xp.stack([xp.broadcast_to(column, rows.shape[:-1]) for column in columns], -1)
+
+    def probabilities(self, x: ArrayLike) -> np.ndarray:
+        """[..., classes] for a model from `problems.Classification`."""
+        odds = self._log_odds(x)
+        if self.outputs == 1:
+            return np.concatenate([sigmoid(np, -odds), sigmoid(np, odds)], -1)
+        logs = -np.logaddexp(0, -odds)
+        return np.exp(logs - np.logaddexp.reduce(logs, -1, keepdims=True))
+
+    def classify(self, x: ArrayLike) -> np.ndarray:
+        """[...] the likeliest label, for a model from `problems.Classification`."""
+        odds = self._log_odds(x)
+        indices = (odds[..., 0] > 0).astype(int) if self.outputs == 1 else odds.argmax(-1)
+        return np.array(self.labels.classes)[indices]
+
+    def _log_odds(self, x: ArrayLike) -> np.ndarray:
+        if self.labels.classes is None:
+            raise ValueError("this model is not a classifier; call it to get its outputs")
+        odds = np.asarray(self(x))
+        if np.isnan(odds).any():
+            row = np.argwhere(np.isnan(odds))[0, 0]
+            raise ValueError(f"the model is undefined in row {row}, so it has no class for it")
+        return odds
+
+    def _by_name(self, x: Any) -> Any:
+        columns = getattr(x, "columns", ())
+        if self.labels.inputs is None or not any(isinstance(name, str) for name in columns):
+            return x
+        if missing := [name for name in self.labels.inputs if name not in columns]:
+            raise ValueError(f"the table lacks the column {missing[0]!r}")
+        return x[list(self.labels.inputs)]
 
     def initial_state(self) -> tuple:
         """The memory at the start of an episode; empty for a model that has none."""
@@ -58,7 +107,8 @@ class Model(abc.ABC):
 
     def save(self, path: str | os.PathLike) -> None:
         """Writes versioned JSON, which `jaxevo.load` reads."""
-        storage.write(path, self.kind, self.to_record())
+        shape = {"inputs": self.inputs, "outputs": self.outputs, "labels": self.labels.to_record()}
+        storage.write(path, self.kind, shape | self.to_record())
 
 
 class Models(abc.ABC):
@@ -95,7 +145,7 @@ class Models(abc.ABC):
         """
 
     @abc.abstractmethod
-    def score_table(self, table: BooleanTable, backend: Backend) -> Scores:
+    def score_table(self, table: Table, backend: Backend) -> Scores:
         """Scores every model on the table, by whichever schedule suits these models."""
 
     def __len__(self) -> int:

@@ -1,8 +1,10 @@
 """What a run reports."""
 
 import dataclasses
+import functools
 from typing import Any, Literal
 
+from jaxevo.front import Champion, Front
 from jaxevo.models import Model, Models
 
 Reason = Literal[
@@ -38,3 +40,9 @@ class Result:
     device: str
     history: tuple[Report, ...] = dataclasses.field(repr=False)
     population: Models = dataclasses.field(repr=False)  # as it stood at the end
+    _front: Front = dataclasses.field(repr=False, compare=False)
+
+    @functools.cached_property
+    def front(self) -> list[Champion]:
+        """For a table, the fittest model of each size, smallest first; otherwise just the best."""
+        return self._front.champions()

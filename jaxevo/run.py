@@ -1,7 +1,6 @@
 """A run in progress: its state, its champion and its figures."""
 
 import dataclasses
-import functools
 import time
 from typing import Any
 
@@ -9,20 +8,10 @@ import numpy as np
 
 from jaxevo.algorithm import Algorithm
 from jaxevo.devices import Backend
-from jaxevo.models import Model, Models
+from jaxevo.front import Front
+from jaxevo.models import Models
 from jaxevo.problems.problem import Problem
 from jaxevo.result import Report
-
-
-@dataclasses.dataclass(frozen=True)
-class Champion:
-    solved: bool
-    fitness: float
-    holder: Any = None  # a population of one, so that only the last champion becomes an object
-
-    @functools.cached_property
-    def model(self) -> Model:
-        return self.holder[0]
 
 
 @dataclasses.dataclass
@@ -31,28 +20,32 @@ class Run:
     problem: Problem
     backend: Backend
     state: Any
+    front: Front
     started: float  # by time.perf_counter
 
-    champion: Champion = Champion(False, -np.inf)
     history: list[Report] = dataclasses.field(default_factory=list)
     evaluations: int = 0
     evaluated_size: int = 0
+    _durations: tuple[float, float] = 0, 0
     _scored: Any = None  # the last batch
     _fitness: list[np.ndarray] = dataclasses.field(default_factory=list)  # of this generation
 
     def step(self) -> None:
         """Asks for a batch, scores it and tells the algorithm."""
-        models = self.algorithm.ask(self.state)
+        began, models = time.perf_counter(), self.algorithm.ask(self.state)
         scores = self.problem.evaluate(models, self.backend)
-        scored, index = scores.models or models, scores.winner()
-        verdict = bool(scores.solved[index]), float(scores.fitness[index])
-        if verdict > (self.champion.solved, self.champion.fitness):
-            self.champion = Champion(*verdict, scored.take(np.array([index])))
+        scored = scores.models or models
+        self.front.consider(scored, scores)
         self.state = self.algorithm.tell(self.state, scores)
         self.evaluations += len(models)
         self.evaluated_size += int(models.sizes.sum())
         self._scored = scored
         self._fitness.append(scores.fitness)
+        self._durations = self._durations[1], time.perf_counter() - began
+
+    def seconds_after_another_step(self) -> float:
+        """A forecast from the quicker of the last two steps, since one may have had to compile."""
+        return time.perf_counter() - self.started + min(self._durations)
 
     def members(self) -> Models:
         return self.algorithm.members(self.state, self._scored)

@@ -19,6 +19,7 @@ class Task(Settings):
     # "unit" outputs lie in (0, 1). "boolean" tasks take 0 or 1 and want 0 or 1.
     kind: Literal["real", "unit", "boolean"] = "real"
     fitness_range: tuple[float, float] | None = None  # worst and best possible, where known
+    table: Any = dataclasses.field(default=None, compare=False)  # a `RealTable`, if there is one
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,7 +10,7 @@ import jaxevo
 from jaxevo import GP, LearningGP, Primitive, Tree, evolve, problems
 from jaxevo.trees import packing
 from jaxevo.trees.primitives import BUILT_IN
-from jaxevo.trees.tree import Input
+from jaxevo.trees.symbols import Input
 from tests.helpers import CPU, GPU_SCHEDULE, counting_compilations, exported
 from tests.reference import trees as plain
 
@@ -54,14 +54,14 @@ def test_every_subtree_matches_the_plain_interpreter(backend, rows, population):
 def test_whole_trees_score_as_their_champions_do_across_chunks(backend):
     problem = problems.Multiplexer(6)
     trees = first_trees(GP(population=1500, max_depth=9), problem)
-    assert len(packing.plan_chunks(trees.sizes, CPU, 24)) > 1
+    assert len(packing.plan_chunks(trees.sizes, CPU, 24, 0)) > 1
     scores, table = problem.evaluate(trees, backend), problem.table
     right = [np.count_nonzero(trees[i](table.x)[:, 0] == table.y) for i in range(0, 1500, 5)]
     assert scores.fitness[::5].tolist() == right
 
 
 def test_one_long_tree_does_not_pad_the_short_ones():
-    chunks = packing.plan_chunks(np.array([20] * 4000 + [2000]), CPU, 24)
+    chunks = packing.plan_chunks(np.array([20] * 4000 + [2000]), CPU, 24, 0)
     assert sum(chunk.starts[-1] * chunk.width for chunk in chunks) < 1.5 * (20 * 4000 + 2000)
     assert sorted(np.concatenate([chunk.members for chunk in chunks])) == list(range(4001))
 

@@ -104,6 +104,7 @@ SAVED = {
     "kind": "network",
     "inputs": 1,
     "outputs": 1,
+    "labels": {"inputs": None, "target": None, "classes": None},
     "nodes": [
         {"activation": "steep_tanh", "bias": 0.0, "links": [[0, 1.0]]},
         {"activation": "identity", "bias": 1.0, "links": [[0, 2.0], [1, 3.0]]},

@@ -68,7 +68,7 @@ def test_crossover_point_and_hoist_give_exactly_the_children_that_they_should():
 
 def bred(recipient, donor, blocks, rules=PAPER, sprout=None):
     """The distinct (child, its recipient's block, its donor's block)."""
-    parents = mgg.Residents.of(plain.write([recipient, donor], GATES))
+    parents = mgg.Residents.of(plain.write([recipient, donor], GATES), 2)
     sprouts = growth.spread(plain.write([sprout or A] * 300, GATES), np.full(300, True))
     sprouts.roots[:] = sprouts.roots if sprout else growth.NO_SPROUT
     pairs, rng = (np.zeros(300, int), np.ones(300, int)), np.random.default_rng(0)
@@ -121,7 +121,13 @@ def test_a_protected_block_survives_any_crossover_and_mutation(join):
     pairs = tuple(rng.integers(count, size=(2, count)))
     sprouts = growth.sprouts(rng, rng.random(count) < 0.7, GATES.grammar, 3)
     brood = breed(
-        rng, mgg.Residents.of(forest), blocks, pairs, sprouts, GATES.grammar, BlockRules(1.0, join)
+        rng,
+        mgg.Residents.of(forest, count),
+        blocks,
+        pairs,
+        sprouts,
+        GATES.grammar,
+        BlockRules(1.0, join),
     )
     parents = [list(plain.subtrees(tree)) for tree in plain.read_all(forest, GATES)]
     assert 0 < brood.discarded.sum() < count / 2
@@ -178,7 +184,7 @@ def test_a_child_replaces_the_worse_parent_if_it_is_no_worse():
 
 def test_residents_keep_every_tree_through_many_replacements():
     rng = np.random.default_rng(0)
-    residents = mgg.Residents.of(growth.ramped_trees(rng, 101, GATES.grammar, 2, 6))
+    residents = mgg.Residents.of(growth.ramped_trees(rng, 101, GATES.grammar, 2, 6), 101)
     expected = plain.read_all(residents.forest, GATES)
     for _ in range(120):
         places, others = residents.draw_pairs(rng, None, 0)

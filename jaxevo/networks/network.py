@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from jaxevo import export
+from jaxevo.labels import Labels
 from jaxevo.models import Model
 from jaxevo.networks.activations import ACTIVATIONS, Activation
 from jaxevo.settings import Between, Finite, check
@@ -27,6 +28,11 @@ class Network(Model):
     inputs: int
     outputs: int
     nodes: tuple[Node, ...]
+    labels: Labels = Labels()  # noqa: RUF009
+
+    @property
+    def size(self) -> int:
+        return self.n_hidden + self.n_links
 
     @property
     def n_hidden(self) -> int:
@@ -47,7 +53,9 @@ class Network(Model):
 
     def to_python(self) -> str:
         names = self._names()
-        return export.python_module(self.inputs, self._statements(repr), names[-self.outputs :])
+        return export.python_module(
+            self.inputs, self.labels, self._statements(repr), names[-self.outputs :]
+        )
 
     def __str__(self) -> str:
         statements = self._statements("{:.4g}".format)
@@ -79,7 +87,7 @@ class Network(Model):
             {"activation": node.activation.name, "bias": node.bias, "links": node.links}
             for node in self.nodes
         ]
-        return {"inputs": self.inputs, "outputs": self.outputs, "nodes": nodes}
+        return {"nodes": nodes}
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Network":

@@ -14,7 +14,7 @@ from jaxevo.networks.forward import PaddedNetworks, table_errors
 from jaxevo.networks.gene_pools import BIAS, source_of, target_of
 from jaxevo.networks.genomes import Genomes, copy_genomes, first_hidden, genes_of
 from jaxevo.networks.network import Network, Node
-from jaxevo.table import BooleanTable
+from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
 from jaxevo.tiling import map_models
 
@@ -70,6 +70,8 @@ class Networks(Models):
         packing.pack(self.genomes, members, weights)
         return PaddedNetworks(weights, self.task.outputs, self.output_activation)  # type: ignore[arg-type]
 
-    def score_table(self, table: BooleanTable, backend: Backend) -> Scores:
-        errors, wrong = map_models(table_errors, self, backend, shared=table.on(backend, "blocks"))
-        return Scores(len(table) - errors.astype(np.float64), solved=wrong == 0)
+    def score_table(self, table: Table, backend: Backend) -> Scores:
+        errors, wrong = map_models(
+            table_errors, self, backend, shared=table.on(backend, "for_networks")
+        )
+        return Scores(table.fitness(errors)[0], solved=wrong == 0)

@@ -2,6 +2,16 @@
 
 from jaxevo.problems.double_pole import DoublePole
 from jaxevo.problems.problem import Problem
+from jaxevo.problems.supervised import Classification, Regression
 from jaxevo.problems.truth_tables import XOR, Multiplexer, Parity, TruthTable
 
-__all__ = ["XOR", "DoublePole", "Multiplexer", "Parity", "Problem", "TruthTable"]
+__all__ = [
+    "XOR",
+    "Classification",
+    "DoublePole",
+    "Multiplexer",
+    "Parity",
+    "Problem",
+    "Regression",
+    "TruthTable",
+]

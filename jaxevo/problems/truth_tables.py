@@ -9,7 +9,7 @@ from jaxevo.devices import Backend
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem
 from jaxevo.settings import Between, check
-from jaxevo.table import BooleanTable
+from jaxevo.tables.boolean import BooleanTable
 from jaxevo.task import Scores, Task
 
 MAX_BITS = 20

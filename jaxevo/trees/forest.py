@@ -86,9 +86,9 @@ def sizes_of(forest: Forest) -> np.ndarray:
     return span_of(forest.nodes[forest.roots])
 
 
-def select(forest: Forest, which: np.ndarray) -> Forest:
-    """Some of the trees, by indices or by a mask, without copying their nodes."""
-    return Forest(forest.nodes, forest.roots[which])
+def select(forest: Forest, which: np.ndarray | slice) -> Forest:
+    """Some of the trees, without copying their nodes."""
+    return Forest(forest.nodes, np.ascontiguousarray(forest.roots[which]))
 
 
 def empty_forest(room: np.ndarray) -> Forest:

@@ -1,7 +1,7 @@
 """Standard genetic programming (Koza, 1992), with tournament or MGG selection."""
 
 import dataclasses
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class GP(TreeSettings, Algorithm[GPState]):
 
     def start(self, task: Task, seed: int) -> GPState:
         language = self.language(task, default_size=2048 if task.kind == "boolean" else 64)
-        forest = self.first_trees(np.random.default_rng([seed, 0]), language)
+        forest = self.first_trees(np.random.default_rng([seed, 0]), language, task.outputs)
         return GPState(seed, 0, Trees(forest, language, task))
 
     def ask(self, state: GPState) -> Trees:
@@ -61,7 +61,7 @@ class GP(TreeSettings, Algorithm[GPState]):
     def members(self, state: GPState, scored: Models) -> Models:
         if state.residents is None:
             return scored
-        return dataclasses.replace(state.trees, forest=state.residents.forest)
+        return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest)
 
     def advance(self, state: GPState, scores: Scores) -> GPState:
         state = dataclasses.replace(state, evaluations=state.evaluations + len(state.trees))
@@ -100,12 +100,13 @@ class GP(TreeSettings, Algorithm[GPState]):
     def _next_batch(self, rng: np.random.Generator, state: GPState, fitness: np.ndarray) -> GPState:
         forest, residents, standing = state.trees.forest, state.residents, state.fitness
         if residents is None or standing is None or state.parents is None:
-            residents, standing = mgg.Residents.of(forest), fitness.copy()
+            residents, standing = mgg.Residents.of(forest, self.population), fitness.copy()
         else:
             recipients, donors = state.parents
             wins, donor_loses = mgg.contest(-fitness, -standing[recipients], -standing[donors])
             places = np.where(donor_loses, donors, recipients)[wins]
-            residents.replace(places, select(forest, wins))
+            newcomers = select(forest, state.trees.trees_of(np.flatnonzero(wins)))
+            residents.replace(state.trees.trees_of(places), newcomers)
             standing[places] = fitness[wins]
         parents = residents.draw_pairs(rng, self.batch, state.evaluations)
         children = self._children(rng, state.trees, residents.forest, self._recipe(rng, *parents))
@@ -126,6 +127,14 @@ class GP(TreeSettings, Algorithm[GPState]):
     def _children(
         self, rng: np.random.Generator, like: Trees, parents: Forest, recipe: Recipe
     ) -> Trees:
-        grammar = like.language.grammar
+        grammar, outputs = like.language.grammar, like.task.outputs
+        if outputs > 1:  # one output's tree varies, crossing with the donor's for the same output
+            varied = np.arange(len(recipe.donors)) * outputs
+            varied += rng.integers(outputs, size=len(varied))
+            donors, mutations = np.full((2, outputs * len(varied)), [[NO_DONOR], [UNCHANGED]])
+            crossed = recipe.donors != NO_DONOR
+            donors[varied[crossed]] = like.trees_of(recipe.donors)[varied[crossed]]
+            mutations[varied] = recipe.mutations
+            recipe = Recipe(like.trees_of(recipe.recipients), donors, mutations)
         forest = vary(rng, parents, recipe, grammar, self.mutation_depth, self.inner_bias)
         return Trees(forest, like.language, like.task)

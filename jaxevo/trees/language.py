@@ -29,6 +29,10 @@ class Language:
         return self.primitives[0].boolean
 
     @functools.cached_property
+    def arity(self) -> int:
+        return max(primitive.arity for primitive in self.primitives)
+
+    @functools.cached_property
     def grammar(self) -> Grammar:
         arities = np.array([primitive.arity for primitive in self.primitives], np.int64)
         return Grammar(arities, int(self.inputs), self.boolean, int(self.max_size))

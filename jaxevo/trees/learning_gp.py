@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Traits(NamedTuple):
     blocks: np.ndarray  # [P] int64, where its building block begins, or NO_BLOCK
     errors: np.ndarray  # [P] float32: a learner's block's, and otherwise the whole tree's
     charged: np.ndarray  # [P] int64, the size that it pays for: a learner's block's, or 0
-    fingerprints: np.ndarray  # [P] int64, of the outputs that gave the error
+    fingerprints: np.ndarray  # [P] integers, of the outputs that gave the error
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,16 +90,21 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         return cls(**published | changes)
 
     def start(self, task: Task, seed: int) -> LearningState:
-        language = self.language(task, default_size=16_384)
-        forest = self.first_trees(np.random.default_rng([seed, 0]), language)
+        if task.outputs > 1:
+            raise ValueError(
+                f"LearningGP scores subtrees as one output, not {task.outputs}; use GP"
+            )
+        language = self.language(task, default_size=16_384 if task.kind == "boolean" else 64)
+        remembers = language.boolean and self.library_size > 0
+        forest = self.first_trees(np.random.default_rng([seed, 0]), language, 1)
         learns = np.arange(self.population) < round(self.learners * self.population)
-        fingerprints = self.reject_duplicates or self.library_size > 0
+        fingerprints = self.reject_duplicates or remembers
         return LearningState(
             seed=seed,
             trees=LearningTrees(forest, language, task, learns, fingerprints),
             cost_variance=self.cost_variance or math.inf,
             library=library.empty_library(self.library_size, language.grammar)
-            if self.library_size
+            if remembers
             else None,
         )
 
@@ -107,7 +112,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         return state.trees
 
     def members(self, state: LearningState, scored: Models) -> Trees:
-        return Trees(state.residents.forest, state.trees.language, state.trees.task)
+        return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest)
 
     def details(self, state: LearningState) -> dict[str, Any]:
         return {
@@ -123,7 +128,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
 
         forest, traits = self._learn(state, scores)
         if state.evaluations == 0:
-            residents, standing = mgg.Residents.of(forest), traits
+            residents, standing = mgg.Residents.of(forest, self.population), traits
         else:
             residents, standing = state.residents, state.traits
             self._replace_parents(state, forest, traits)
@@ -172,7 +177,10 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
             blocks = np.where(learner, blocks, _better_carried(state.brood, scores.errors))
         judged = forest.roots + blocks * learner
         errors = scores.errors[judged]
-        prints = judged if scores.fingerprints is None else scores.fingerprints[judged]
+        # Real-valued subtrees with the very same error are taken to have the same outputs.
+        prints = (
+            errors.view(np.int32) if scores.fingerprints is None else scores.fingerprints[judged]
+        )
 
         if state.library is not None and scores.fingerprints is not None:
             grammar = state.trees.language.grammar

@@ -18,15 +18,15 @@ class Residents:
     """The standing population. It changes in place: a batch must not cost a copy of all of it."""
 
     forest: Forest  # newcomers are appended, and the dead are cleared out from time to time
-    sizes: np.ndarray  # [P] int64
+    sizes: np.ndarray  # [trees] int64
     end: int  # of the nodes in use
     seats: np.ndarray  # [P] a permutation, which each batch shuffles further
     _crowded: int = 0  # the end at which to clear out again
 
     @classmethod
-    def of(cls, forest: Forest) -> "Residents":
+    def of(cls, forest: Forest, population: int) -> "Residents":
         sizes = sizes_of(forest)
-        return cls(compact(forest), sizes, int(sizes.sum()), np.arange(len(sizes)))
+        return cls(compact(forest), sizes, int(sizes.sum()), np.arange(population))
 
     def draw_pairs(
         self, rng: np.random.Generator, batch: int | None, evaluations: int

@@ -14,6 +14,8 @@ from jaxevo.devices import Backend, round_down, round_up
 from jaxevo.host import helper, kernel
 from jaxevo.trees.forest import CONSTANT, FIRST_INPUT, Forest, code_of, span_of, tree_of
 
+GPU_BYTES = 2**30  # for a chunk
+
 
 class Chunk(NamedTuple):
     """Member n lies in lane `n % width`, and its root at `starts[n // width]`."""
@@ -22,18 +24,23 @@ class Chunk(NamedTuple):
     starts: np.ndarray  # [buckets + 1] int64
     positions: int  # the padded length, which is at least `starts[-1]`
     width: int
+    fewest_roots: int  # the least padded count of members
 
 
-def plan_chunks(sizes: np.ndarray, backend: Backend, bytes_a_node: int) -> list[Chunk]:
-    """`bytes_a_node` is the device memory that each position of each lane will take."""
+def plan_chunks(
+    sizes: np.ndarray, backend: Backend, bytes_a_node: int, bytes_a_tree: int
+) -> list[Chunk]:
+    """The bytes are the device memory that each node, padding included, and each tree will take."""
     order = np.argsort(~sizes.astype(np.uint16), kind="stable")  # a radix sort
     longest = int(sizes[order[0]])
+    width, least, most_buckets = 16, 4096, len(sizes)
     if backend.wide:
-        cells = round_down(2**30 // bytes_a_node)
-        width = min(round_up(len(sizes), 256, 8), 2**14, max(1, cells // round_up(longest)))
         least = 32
-    else:
-        width, least = 16, 4096
+        most = round_down(
+            max(1, GPU_BYTES // (bytes_a_node * round_up(longest, least) + bytes_a_tree))
+        )
+        width = min(round_up(len(sizes), 256, 8), 2**14, most)
+        most_buckets = most // width
     lengths = sizes[order[::width]]
     ends = np.concatenate([[0], np.cumsum(lengths)])
     chunks, first = [], 0
@@ -41,8 +48,17 @@ def plan_chunks(sizes: np.ndarray, backend: Backend, bytes_a_node: int) -> list[
         # A GPU runs every position, while a CPU stops at the last one in use.
         positions = round_up(int(lengths[first]), least, factor=2 if backend.wide else 4)
         last = int(np.searchsorted(ends, ends[first] + positions, "right")) - 1
+        last = min(last, first + most_buckets)
         starts = ends[first : last + 1] - ends[first]
-        chunks.append(Chunk(order[first * width : last * width], starts, positions, width))
+        chunks.append(
+            Chunk(
+                order[first * width : last * width],
+                starts,
+                positions,
+                width,
+                width if backend.wide else 1024,
+            )
+        )
         first = last
     return chunks
 
@@ -92,9 +108,36 @@ def _word(node: int, second_argument: int, first_input: int) -> int:
     return second_argument if code_of(node) < CONSTANT else leaf
 
 
+def root_rows(chunk: Chunk) -> np.ndarray:
+    """The row of the interpreter's values that holds each member's root, padded to a few sizes."""
+    rows = (chunk.starts[:-1, None] * chunk.width + np.arange(chunk.width)).astype(np.int32)
+    padded = np.zeros(round_up(rows.size, chunk.fewest_roots, 4), np.int32)
+    padded[: rows.size] = rows.ravel()
+    return padded
+
+
 def unpack(forest: Forest, chunk: Chunk, results: np.ndarray, flat: np.ndarray) -> None:
-    """Copies [positions, width] results to where each node lies in the forest."""
-    _unpack(forest, chunk.members, chunk.starts, results, flat)
+    """Copies [positions × width, ...] results to where each node lies in the forest."""
+    results = _as_items(results).reshape(-1, chunk.width)
+    _unpack(forest, chunk.members, chunk.starts, results, _as_items(flat))
+
+
+def scatter_nodes(forest: Forest, rows: np.ndarray, results: np.ndarray, flat: np.ndarray) -> None:
+    """The same, where `rows` has the row of `results` for each node of each tree in turn."""
+    _scatter_nodes(forest, rows, _as_items(results), _as_items(flat))
+
+
+def _as_items(array: np.ndarray) -> np.ndarray:
+    """Each row of 4 or 8 bytes as one integer."""
+    return array.view(f"i{array[0].nbytes}").reshape(len(array))
+
+
+@kernel
+def _scatter_nodes(forest: Forest, rows: np.ndarray, results: np.ndarray, flat: np.ndarray) -> None:
+    done = 0
+    for root in forest.roots:
+        for position in range(root, root + span_of(forest.nodes[root])):
+            flat[position], done = results[rows[done]], done + 1
 
 
 @kernel
@@ -107,8 +150,3 @@ def _unpack(
         lane, target = results[starts[n // width] :, n % width], flat[root:]
         for position in range(span_of(forest.nodes[root])):
             target[position] = lane[position]
-
-
-def at_roots(chunk: Chunk, results: np.ndarray) -> np.ndarray:
-    """[M, ...] the members' entries of [positions, width, ...] results."""
-    return results[chunk.starts[:-1]].reshape(-1, *results.shape[2:])[: len(chunk.members)]

@@ -10,9 +10,10 @@ from jaxevo import host
 from jaxevo.devices import Backend
 from jaxevo.host import kernel
 from jaxevo.models import Models
-from jaxevo.table import BooleanTable
+from jaxevo.tables.real import RealTable
+from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
-from jaxevo.trees import truth
+from jaxevo.trees import formulas
 from jaxevo.trees.forest import (
     CONSTANT,
     FIRST_INPUT,
@@ -26,34 +27,41 @@ from jaxevo.trees.forest import (
     tree_of,
 )
 from jaxevo.trees.language import Language
-from jaxevo.trees.tree import Input, Symbol, Tree
+from jaxevo.trees.measures import LossAfterScaling, WrongRows
+from jaxevo.trees.schedules import measure_trees
+from jaxevo.trees.symbols import Input, Symbol, Symbols
+from jaxevo.trees.tree import Tree
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Trees(Models):
-    """A tree's size is its number of nodes."""
+    """Each model has one tree for each output, next to one another. Its size is their nodes."""
 
     forest: Forest
     language: Language
     task: Task
+    # Once scored on a real-valued table, a model is its trees scaled to that table's units.
+    table: RealTable | None = dataclasses.field(default=None, kw_only=True)
 
     @functools.cached_property
     def sizes(self) -> np.ndarray:
-        return sizes_of(self.forest)
+        sizes = sizes_of(self.forest)
+        return sizes if self.task.outputs == 1 else sizes.reshape(-1, self.task.outputs).sum(1)
+
+    def trees_of(self, members: np.ndarray) -> np.ndarray:
+        """The indices in the forest of these members' trees."""
+        return (members[:, None] * self.task.outputs + np.arange(self.task.outputs)).ravel()
 
     def model(self, index: int) -> Tree:
-        def symbol(node: int) -> Symbol:
-            code = code_of(node)
-            if code == CONSTANT:
-                return constant_of(node)
-            return self.language.primitives[code] if code < CONSTANT else Input(code - FIRST_INPUT)
-
-        nodes = self.forest.nodes[self.forest.roots[index] :][: self.sizes[index]]
-        symbols = tuple(map(symbol, nodes.tolist()))
-        return Tree(self.task.inputs, symbols, self.language.boolean)
+        trees = self.trees_of(np.array([index]))
+        parts = [symbols_of(self.forest, tree, self.language) for tree in trees]
+        if self.table is not None:
+            return formulas.scaled_to_fit(parts, self.table)
+        return Tree(self.task.inputs, sum(parts, ()), self.language.boolean)
 
     def take(self, members: np.ndarray) -> "Trees":
-        return Trees(compact(select(self.forest, members)), self.language, self.task)
+        forest = compact(select(self.forest, self.trees_of(members)))
+        return Trees(forest, self.language, self.task, table=self.table)
 
     def slots(self) -> np.ndarray:
         return self.sizes
@@ -64,9 +72,43 @@ class Trees(Models):
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> Any:
         raise ValueError("trees solve table problems; for this problem use NNDT")
 
-    def score_table(self, table: BooleanTable, backend: Backend) -> Scores:
-        errors = truth.root_errors(self.forest, self.language.primitives, table, backend)
-        return Scores(len(table) - errors, solved=errors == 0)
+    def score_table(self, table: Table, backend: Backend) -> Scores:
+        outputs = self.task.outputs
+        errors = sum(
+            self._measure(select(self.forest, np.s_[output::outputs]), table, backend, output)[0]
+            for output in range(outputs)
+        )
+        return Scores(*table.fitness(np.asarray(errors)), models=self._fitted(self.forest, table))
+
+    def _measure(
+        self,
+        forest: Forest,
+        table: Table,
+        backend: Backend,
+        output: int = 0,
+        subtrees: bool = False,
+        fingerprints: bool = False,
+    ) -> list[np.ndarray]:
+        x, targets = table.on(backend, "for_trees")
+        measure: Any = WrongRows(fingerprints)
+        if isinstance(table, RealTable):
+            measure, targets = LossAfterScaling(table.loss), targets[output]
+        return measure_trees(forest, self.language, measure, (x, targets), backend, subtrees)
+
+    def _fitted(self, forest: Forest, table: Table) -> "Trees":
+        real = table if isinstance(table, RealTable) else None
+        return Trees(forest, self.language, self.task, table=real)
+
+
+def symbols_of(forest: Forest, index: int, language: Language) -> Symbols:
+    def symbol(node: int) -> Symbol:
+        code = code_of(node)
+        if code == CONSTANT:
+            return constant_of(node)
+        return language.primitives[code] if code < CONSTANT else Input(code - FIRST_INPUT)
+
+    nodes = forest.nodes[forest.roots[index] :]
+    return tuple(map(symbol, nodes[: span_of(nodes[0])].tolist()))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,29 +117,28 @@ class SubtreeScores(Scores):
 
     best: np.ndarray  # [P] the position in its tree of the least (error, size, position)
     errors: np.ndarray  # [N] float32, where each node lies in the forest
-    fingerprints: np.ndarray | None  # [N] int64, equal for subtrees with equal outputs
+    fingerprints: np.ndarray | None  # [N] int64, equal for Boolean subtrees with equal outputs
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class LearningTrees(Trees):
-    """Trees of which some are judged by their best subtree."""
+    """Trees with one output, of which some are judged by their best subtree."""
 
     learns: np.ndarray  # [P] bool
     fingerprints: bool  # whether the scores are to have them
 
-    def score_table(self, table: BooleanTable, backend: Backend) -> SubtreeScores:
-        forest, primitives = self.forest, self.language.primitives
-        errors, prints = truth.subtree_errors(forest, primitives, table, backend, self.fingerprints)
+    def score_table(self, table: Table, backend: Backend) -> SubtreeScores:
+        forest = self.forest
+        errors, *prints = self._measure(forest, table, backend, 0, True, self.fingerprints)
         best = np.empty(len(self), np.int64)
         host.in_blocks(len(best), lambda start, stop: _best(forest, errors, best, start, stop))
         judged = forest.roots + best * self.learns
         return SubtreeScores(
-            len(table) - errors[judged],
-            solved=errors[judged] == 0,
-            models=Trees(Forest(forest.nodes, judged), self.language, self.task),
+            *table.fitness(errors[judged]),
+            models=self._fitted(Forest(forest.nodes, judged), table),
             best=best,
             errors=errors,
-            fingerprints=prints,
+            fingerprints=prints[0].view(np.int64)[:, 0] if prints else None,
         )
 
 

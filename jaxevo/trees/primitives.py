@@ -5,6 +5,9 @@ import string
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
+import numpy as np
+
+from jaxevo.precision import float64
 from jaxevo.settings import Between, Settings
 
 MAX_ARITY = 4
@@ -56,7 +59,10 @@ class Primitive(Settings):
 
     def apply(self, maths: Any, *arguments: Any) -> Any:
         """`maths` is a module such as `numpy`, which the built-in primitives compute with."""
-        return self.function(*arguments)
+        if maths is not np:
+            return self.function(*arguments)
+        with float64():
+            return np.asarray(self.function(*arguments))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jaxevo.trees.primitives import ATOM, LOOSE, POWER, Primitive
+from jaxevo.trees.primitives import ATOM, LOOSE, POWER, PRODUCT, Primitive
 
 MAX_NESTING = 24  # well within what Python's parser takes
 MAX_LINE = 400
@@ -18,7 +18,28 @@ def atom(text: str) -> Phrase:
     return Phrase(text, ATOM, 0)
 
 
-def combine(primitive: Primitive, arguments: list[Phrase]) -> Phrase:
+def number(value: float) -> Phrase:
+    """With every digit that it has, so that the text computes what the tree does."""
+    text = repr(value).removesuffix(".0")
+    return Phrase(text, PRODUCT if text.startswith("-") else ATOM, 0)
+
+
+def latex_text(name: str) -> str:
+    def escape(character: str) -> str:
+        if character in "#$%&_{}":
+            return f"\\{character}"
+        words = {"\\": "textbackslash", "^": "textasciicircum", "~": "textasciitilde"}
+        return f"\\{words[character]}{{}}" if character in words else character
+
+    return f"\\text{{{''.join(map(escape, ' '.join(name.split())))}}}"
+
+
+def display(primitive: Primitive, arguments: list[Phrase]) -> Phrase:
+    """As for people: without the prefix of `math`."""
+    return combine(primitive, arguments, primitive.python.replace("math.", ""))
+
+
+def combine(primitive: Primitive, arguments: list[Phrase], form: str) -> Phrase:
     """Python will compute the text in the order of the tree, so it rounds as the tree does."""
 
     def needs_parentheses(place: int, binding: int) -> bool:
@@ -33,7 +54,7 @@ def combine(primitive: Primitive, arguments: list[Phrase]) -> Phrase:
         for place, argument in enumerate(arguments)
     ]
     nesting = 1 + max(argument.nesting for argument in arguments)
-    return Phrase(primitive.python.format(*texts), primitive.binding, nesting)
+    return Phrase(form.format(*texts), primitive.binding, nesting)
 
 
 class PythonWriter:
@@ -44,7 +65,7 @@ class PythonWriter:
         self._names: dict[str, str] = {}
 
     def apply(self, primitive: Primitive, arguments: list[Phrase]) -> Phrase:
-        phrase = combine(primitive, arguments)
+        phrase = combine(primitive, arguments, primitive.python)
         if phrase.nesting < MAX_NESTING and len(phrase.text) < MAX_LINE:
             return phrase
         if phrase.text not in self._names:

@@ -1,94 +1,120 @@
 """One tree, as users keep it. Nothing here recurses, so a tree may have any depth."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
+import functools
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from jaxevo import export
+from jaxevo.labels import Labels
 from jaxevo.models import Model
 from jaxevo.settings import Between, Finite, check
 from jaxevo.task import Width
 from jaxevo.trees import printing
 from jaxevo.trees.primitives import BUILT_IN, Primitive, resolve
-
-Value = TypeVar("Value")
-
-
-class Input(NamedTuple):
-    column: int
-
-
-Symbol = Primitive | Input | float
+from jaxevo.trees.symbols import Input, Symbol, Symbols, fold
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Tree(Model):
-    """An expression in prefix order. A Boolean one reads any input other than 0 as true."""
+    """An expression in prefix order for each output. A Boolean one reads all but 0 as true."""
 
     kind: ClassVar[str] = "tree"
     inputs: int
-    symbols: tuple[Symbol, ...]
+    symbols: Symbols
     boolean: bool = False
+    labels: Labels = Labels()  # noqa: RUF009
 
-    @property
+    @functools.cached_property
     def outputs(self) -> int:  # type: ignore[override]
-        return 1
+        return self.size - sum(s.arity for s in self.symbols if isinstance(s, Primitive))
 
     @property
     def size(self) -> int:
         """Operators, variables and constants."""
         return len(self.symbols)
 
-    def fold(
-        self,
-        variable: Callable[[int], Value],
-        constant: Callable[[float], Value],
-        apply: Callable[[Primitive, list[Value]], Value],
-    ) -> list[Value]:
-        """Computes from the leaves up, and returns the result of each output."""
-        stack: list[Value] = []
-        for symbol in reversed(self.symbols):
-            if isinstance(symbol, Primitive):
-                stack.append(apply(symbol, [stack.pop() for _ in range(symbol.arity)]))
-            else:
-                stack.append(
-                    variable(symbol.column) if isinstance(symbol, Input) else constant(symbol)
-                )
-        return stack[::-1]
-
     def compute(self, columns: list[Any]) -> list[Any]:
         xp, dtype = columns[0].__array_namespace__(), columns[0].dtype
-        results = self.fold(
-            lambda column: columns[column] != 0,
-            lambda value: np.bool_(value),
-            lambda primitive, arguments: primitive.apply(xp, *arguments),
-        )
+
+        def apply(primitive: Primitive, arguments: list[Any]) -> Any:
+            value = primitive.apply(xp, *arguments)
+            return value if self.boolean else value + 0 * value  # infinite counts as undefined
+
+        with np.errstate(all="ignore"):
+            results = fold(
+                self.symbols,
+                lambda column: columns[column] != 0 if self.boolean else columns[column],
+                lambda value: xp.asarray(value, bool if self.boolean else dtype),
+                apply,
+            )
         return [xp.asarray(result, dtype) for result in results]
 
     def to_python(self) -> str:
         names, writer = export.input_names(self.inputs), printing.PythonWriter()
-        used = sorted({symbol.column for symbol in self.symbols if isinstance(symbol, Input)})
-        writer.statements += [f"{names[column]} = {names[column]} != 0" for column in used]
-        results = self.fold(
-            lambda column: printing.atom(names[column]),
-            lambda value: printing.atom(str(bool(value))),
-            writer.apply,
+        constant = (
+            (lambda value: printing.atom(str(bool(value)))) if self.boolean else printing.number
         )
-        return export.python_module(
-            self.inputs, writer.statements, [f"int({result.text})" for result in results]
-        )
+        phrases = fold(self.symbols, lambda c: printing.atom(names[c]), constant, writer.apply)
+        results = [phrase.text for phrase in phrases]
+        if self.boolean:
+            used = sorted({symbol.column for symbol in self.symbols if isinstance(symbol, Input)})
+            writer.statements[:0] = [f"{names[column]} = {names[column]} != 0" for column in used]
+            results = [f"int({result})" for result in results]
+        return export.python_module(self.inputs, self.labels, writer.statements, results)
+
+    def to_sympy(self) -> Any:
+        """A SymPy expression in the user's column names, or a tuple of one for each output.
+
+        A primitive of the user's own appears as an undefined function.
+        """
+        import sympy
+
+        def constant(value: float) -> Any:
+            if self.boolean:
+                return sympy.true if value else sympy.false
+            return (
+                sympy.Integer(int(value))
+                if value.is_integer() and abs(value) < 1e6
+                else sympy.Float(repr(value), 17)
+            )
+
+        def apply(primitive: Primitive, arguments: list[Any]) -> Any:
+            if primitive.name in BUILT_IN:
+                return primitive.apply(sympy, *arguments)
+            return sympy.Function(primitive.name)(*arguments)
+
+        results = fold(self.symbols, lambda c: sympy.Symbol(self.input_names[c]), constant, apply)
+        return results[0] if self.outputs == 1 else sympy.Tuple(*results)
+
+    def to_latex(self) -> str:
+        """The SymPy form as LaTeX, in which the user's column names are text."""
+        import sympy
+
+        names = {sympy.Symbol(name): printing.latex_text(name) for name in self.labels.inputs or ()}
+        short = {n: sympy.Float(repr(float(n)), "") for n in self.to_sympy().atoms(sympy.Float)}
+        return sympy.latex(self.to_sympy().xreplace(short), symbol_names=names)
 
     def __str__(self) -> str:
-        return self.fold(
-            lambda column: f"x{column}",
-            lambda value: str(int(value)),
-            lambda primitive, arguments: f"{primitive.name}({', '.join(arguments)})",
-        )[0]
+        names = [export.quoted(name) for name in self.input_names]
+        if self.boolean:
+            return "\n".join(
+                fold(
+                    self.symbols,
+                    lambda column: names[column],
+                    lambda value: str(int(value)),
+                    lambda primitive, arguments: f"{primitive.name}({', '.join(arguments)})",
+                )
+            )
+        phrases = fold(
+            self.symbols, lambda c: printing.atom(names[c]), printing.number, printing.display
+        )
+        return "\n".join(phrase.text for phrase in phrases)
 
     def __repr__(self) -> str:
-        return f"Tree(inputs={self.inputs}, size={self.size})"
+        return f"Tree(inputs={self.inputs}, outputs={self.outputs}, size={self.size})"
 
     def to_record(self) -> dict[str, Any]:
         def plain(symbol: Symbol) -> Any:
@@ -97,7 +123,7 @@ class Tree(Model):
             return {"input": symbol.column} if isinstance(symbol, Input) else symbol
 
         symbols = [plain(symbol) for symbol in self.symbols]
-        return {"inputs": self.inputs, "boolean": self.boolean, "symbols": symbols}
+        return {"boolean": self.boolean, "symbols": symbols}
 
     @classmethod
     def from_record(cls, record: dict[str, Any], own: Iterable[Primitive]) -> "Tree":
@@ -124,6 +150,6 @@ class Tree(Model):
         symbols = tuple(map(read, record["symbols"]))
         arities = [symbol.arity if isinstance(symbol, Primitive) else 0 for symbol in symbols]
         stack_heights = np.cumsum(1 - np.array(arities[::-1], int))
-        if not symbols or stack_heights.min() < 1 or stack_heights[-1] != 1:
-            raise ValueError("its symbols do not form a whole tree")
+        if not symbols or stack_heights.min() < 1 or stack_heights[-1] != record["outputs"]:
+            raise ValueError("its symbols do not form a whole tree for each output")
         return cls(inputs, symbols, boolean)

@@ -34,8 +34,10 @@ class TreeSettings(Settings):
         if self.min_depth > self.max_depth:
             raise ValueError(f"min_depth must be at most max_depth, which is {self.max_depth}")
 
-    def first_trees(self, rng: np.random.Generator, language: Language) -> Forest:
-        return ramped_trees(rng, self.population, language.grammar, self.min_depth, self.max_depth)
+    def first_trees(self, rng: np.random.Generator, language: Language, outputs: int) -> Forest:
+        return ramped_trees(
+            rng, self.population * outputs, language.grammar, self.min_depth, self.max_depth
+        )
 
     def language(self, task: Task, default_size: int) -> Language:
         check("inputs", task.inputs, Annotated[int, Between(1, MAX_INPUTS)])

@@ -1,0 +1,27 @@
+"""The user's own words for a model's inputs and outputs."""
+
+import dataclasses
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Labels:
+    inputs: tuple[str, ...] | None = None
+    target: str | None = None
+    classes: tuple[Any, ...] | None = None  # of a classifier, in the order of its outputs
+
+    def to_record(self) -> dict[str, Any]:
+        def plain(label: Any) -> Any:
+            return label if isinstance(label, str | int | float) else str(label)
+
+        classes = self.classes and [plain(label) for label in self.classes]
+        return {"inputs": self.inputs, "target": self.target, "classes": classes}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], inputs: int, outputs: int) -> "Labels":
+        names, target, classes = record["inputs"], record["target"], record["classes"]
+        if names is not None and [type(name) for name in names] != [str] * inputs:
+            raise ValueError(f"its labels must name {inputs} inputs")
+        if classes is not None and len(classes) != max(2, outputs):
+            raise ValueError(f"its labels must name {max(2, outputs)} classes")
+        return cls(names and tuple(names), target and str(target), classes and tuple(classes))

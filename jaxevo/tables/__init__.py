@@ -1,0 +1,1 @@
+"""Rows of data, in the forms that populations are scored on."""

@@ -1,0 +1,34 @@
+"""An expression as a tuple of symbols in prefix order."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from jaxevo.trees.primitives import Primitive
+
+Value = TypeVar("Value")
+
+
+class Input(NamedTuple):
+    column: int
+
+
+Symbol = Primitive | Input | float
+Symbols = tuple[Symbol, ...]
+
+
+def fold(
+    symbols: Symbols,
+    variable: Callable[[int], Value],
+    constant: Callable[[float], Value],
+    apply: Callable[[Primitive, list[Value]], Value],
+) -> list[Value]:
+    """Computes from the leaves up, without recursion. Returns the result of each expression."""
+    stack: list[Value] = []
+    for symbol in reversed(symbols):
+        if isinstance(symbol, Primitive):
+            stack.append(apply(symbol, [stack.pop() for _ in range(symbol.arity)]))
+        elif isinstance(symbol, Input):
+            stack.append(variable(symbol.column))
+        else:
+            stack.append(constant(symbol))
+    return stack[::-1]
