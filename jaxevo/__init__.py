@@ -1,5 +1,7 @@
 """Evolve neural networks and programs, evaluating whole populations in JAX."""
 
+from typing import TYPE_CHECKING, Any
+
 from jaxevo import problems
 from jaxevo.evolve import evolve
 from jaxevo.loading import load
@@ -9,7 +11,11 @@ from jaxevo.result import Report, Result
 from jaxevo.trees.gp import GP
 from jaxevo.trees.learning_gp import LearningGP
 from jaxevo.trees.primitives import Primitive
+from jaxevo.trees.sums.sum_of_blocks import SumOfBlocks
 from jaxevo.trees.tree import Tree
+
+if TYPE_CHECKING:
+    from jaxevo.estimators import SymbolicClassifier, SymbolicRegressor
 
 __all__ = [
     "GP",
@@ -19,8 +25,20 @@ __all__ = [
     "Primitive",
     "Report",
     "Result",
+    "SumOfBlocks",
+    "SymbolicClassifier",
+    "SymbolicRegressor",
     "Tree",
     "evolve",
     "load",
     "problems",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The estimators load on first use, since importing scikit-learn takes a second."""
+    if name not in __all__:
+        raise AttributeError(f"module 'jaxevo' has no attribute {name!r}")
+    from jaxevo import estimators
+
+    return getattr(estimators, name)

@@ -15,7 +15,7 @@ from jaxevo.front import Front
 from jaxevo.problems.problem import Problem
 from jaxevo.result import Reason, Report, Result
 from jaxevo.run import Run
-from jaxevo.settings import Between, Count, Seed, Settings, check
+from jaxevo.settings import Between, Count, Seconds, Seed, Settings, check
 
 DEFAULT_GENERATIONS = 1000
 
@@ -24,7 +24,7 @@ DEFAULT_GENERATIONS = 1000
 class _Limits(Settings):
     generations: Count | None
     evaluations: Count | None
-    seconds: Annotated[float, Between(0)] | None
+    seconds: Seconds | None
     target: Annotated[float, Between(-math.inf)] | None
 
 

@@ -81,9 +81,13 @@ class Front:
             self._entries.pop()
         raise ValueError("no model was defined on every row")
 
-    def champions(self) -> list[Champion]:
+    def champions(self, most: int | None = None) -> list[Champion]:
         """From the smallest to the fittest, as they stand once they are simplified and checked."""
-        return _frontier([entry.champion for entry in self._entries if entry.champion is not None])
+        self.champion()
+        count = len(self._entries)
+        places = np.linspace(0, count - 1, min(most or count, count))
+        entries = (self._entries[round(place)] for place in places)
+        return _frontier([entry.champion for entry in entries if entry.champion is not None])
 
     def _undominated(self, sizes: np.ndarray, scores: Scores) -> np.ndarray:
         bars = np.array([-np.inf, *map(_merit, self._entries)])

@@ -1,14 +1,17 @@
 """Compiled loops on the host, and the threads that run them."""
 
+import contextlib
 import functools
 import os
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
 import numba
+import numpy as np
+import threadpoolctl
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable)
@@ -44,6 +47,21 @@ def _digest_of_loops(folder: Path) -> str:
     files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
     sources = (file.read_bytes() for file in files)
     return f"_{zlib.crc32(b''.join(s for s in sources if b'@helper' in s)):08x}"
+
+
+@contextlib.contextmanager
+def small_linear_algebra() -> Iterator[None]:
+    """For NumPy on small matrices, where BLAS's threads would only spin against XLA's.
+
+    Candidates that overflow or are undefined are expected, and are caught by their results.
+    """
+    with _blas().limit(limits=1), np.errstate(all="ignore"):
+        yield
+
+
+@functools.cache
+def _blas() -> threadpoolctl.ThreadpoolController:
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
 
 
 def thread_count() -> int:

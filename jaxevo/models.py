@@ -17,6 +17,7 @@ from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
 
 _ROWS_AT_ONCE = 2**14  # keeps intermediate values in the cache
+_TABLES_ONLY = "trees solve only table problems; for this one use NNDT"
 
 
 class Model(abc.ABC):
@@ -76,9 +77,12 @@ class Model(abc.ABC):
 
     def classify(self, x: ArrayLike) -> np.ndarray:
         """[...] the likeliest label, for a model from `problems.Classification`."""
-        odds = self._log_odds(x)
-        indices = (odds[..., 0] > 0).astype(int) if self.outputs == 1 else odds.argmax(-1)
+        indices = self.class_indices(x)
         return np.array(self.labels.classes)[indices]
+
+    def class_indices(self, x: ArrayLike) -> np.ndarray:
+        odds = self._log_odds(x)
+        return (odds[..., 0] > 0).astype(int) if self.outputs == 1 else odds.argmax(-1)
 
     def _log_odds(self, x: ArrayLike) -> np.ndarray:
         if self.labels.classes is None:
@@ -129,20 +133,20 @@ class Models(abc.ABC):
     def take(self, members: np.ndarray) -> "Models":
         """A copy of some members, which does not keep the others' memory alive."""
 
-    @abc.abstractmethod
     def slots(self) -> np.ndarray:
         """[P] the padding that each model needs."""
+        return self.sizes
 
-    @abc.abstractmethod
     def padded_bytes(self, slots: int) -> int:
         """The memory that one model takes when it is padded to `slots`."""
+        raise ValueError(_TABLES_ONLY)
 
-    @abc.abstractmethod
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> Any:
         """A pytree of arrays [tiles, ..., width], filled from the start with these members.
 
         One tile of it is callable, and maps [inputs, width] to [outputs, width].
         """
+        raise ValueError(_TABLES_ONLY)
 
     @abc.abstractmethod
     def score_table(self, table: Table, backend: Backend) -> Scores:

@@ -46,3 +46,7 @@ class Result:
     def front(self) -> list[Champion]:
         """For a table, the fittest model of each size, smallest first; otherwise just the best."""
         return self._front.champions()
+
+    def some_of_front(self, most: int) -> list[Champion]:
+        """At most this many, spread along the front. Checking one costs a pass over the table."""
+        return self._front.champions(most)

@@ -31,6 +31,7 @@ Share = Annotated[float, Between(0, 1)]
 Size = Annotated[float, Between(0, 1_000_000)]
 Finite = Annotated[float, Between(-sys.float_info.max, sys.float_info.max)]
 Count = Annotated[int, Between(1)]
+Seconds = Annotated[float, Between(0)]
 Seed = Annotated[int, Between(0)]
 PopulationSize = Annotated[int, Between(2, MAX_POPULATION)]
 

@@ -5,11 +5,11 @@ import sys
 
 import jax
 
-from experiments.speed import agreement, boolean_trees, networks
+from experiments.speed import agreement, boolean_trees, formulas, networks
 from experiments.speed.timing import in_fresh_process
 from jaxevo import host
 
-SUITES = {"networks": networks.run, "boolean-trees": boolean_trees.run}
+SUITES = {"networks": networks.run, "boolean-trees": boolean_trees.run, "formulas": formulas.run}
 
 parser = argparse.ArgumentParser("python -m experiments.speed", description=__doc__)
 parser.add_argument("--only", choices=SUITES)

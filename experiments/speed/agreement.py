@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from experiments.reporting import print_table
+from experiments.speed.formulas import pagie
 from jaxevo import GP, NNDT, evolve, problems
 from jaxevo.devices import Backend
 
@@ -14,6 +15,7 @@ CASES = [
     ("networks, 4-bit parity", NNDT(population=20_000), problems.Parity(4), 1e-3, 0.999),
     ("networks, double pole", NNDT(population=20_000), problems.DoublePole(steps=500), 0, 0.97),
     ("trees, 11-multiplexer", GP(population=2_000), problems.Multiplexer(11), 0, 1),
+    ("trees, Pagie-1", GP(population=2_000), problems.Regression(*pagie(1024)), 1e-3, 0.98),
 ]
 
 

@@ -18,7 +18,7 @@ MAX_CLASSES = 100
 MAX_ROWS = 100_000_000
 
 
-class _Supervised(Problem):
+class Supervised(Problem):
     """Fitness is the share of the best constant's loss that a model removes, so 1 is perfect."""
 
     keeps_front = True
@@ -36,7 +36,7 @@ class _Supervised(Problem):
         return float(fitness), bool(solved)
 
 
-class Regression(_Supervised):
+class Regression(Supervised):
     """Predicts numbers y [rows] from X [rows, inputs]. With squared loss, fitness is R².
 
     It is solved when the fit is exact to float32's precision. A data frame's names are kept.
@@ -56,7 +56,7 @@ class Regression(_Supervised):
         self.table = RealTable(x, targets, weights, LOSSES[loss], _labels(X, y))
 
 
-class Classification(_Supervised):
+class Classification(Supervised):
     """Predicts labels y [rows] of any kind from X [rows, inputs].
 
     For two classes a model gives the log-odds of the second, in sorted order; for more, those of

@@ -64,6 +64,13 @@ LOSSES = {
 }
 
 
+def misfit(loss: Loss, observations: int, error: Any) -> Any:
+    """Minus twice the log-likelihood, up to a constant, given the mean loss."""
+    if loss.name == "logistic":
+        return 2 * observations * error
+    return (1 if loss.name == "squared" else 2) * observations * np.log(error)
+
+
 def fit_line(
     xp: Any, sums: Summer, loss: Loss, f: Any, y: Any, weights: Any
 ) -> tuple[Any, Any, Any]:

@@ -96,12 +96,19 @@ class RealTable(Table):
     def for_trees(self) -> tuple[np.ndarray, list[Targets]]:
         """Inputs as [blocks, inputs, rows in a block], and each output's targets."""
         rows = padded_rows(len(self))
+        weights = np.pad(self.weights, (0, rows - len(self))).astype(np.float32)
+        return self.tree_inputs(len(self)), [
+            Targets(_pad(y, rows), weights) for y in self.scaled_y.T
+        ]
+
+    def tree_inputs(self, first_rows: int) -> np.ndarray:
+        rows = padded_rows(first_rows)
         block = min(rows, ROWS_IN_A_BLOCK)
         x = np.empty((rows // block, self.x.shape[1], block), np.float32)
         for column, (shift, scale) in enumerate(zip(*self.formula_scaling, strict=True)):
-            x[:, column] = _pad((self.x[:, column] - shift) / scale, rows).reshape(-1, block)
-        weights = np.pad(self.weights, (0, rows - len(self))).astype(np.float32)
-        return x, [Targets(_pad(y, rows), weights) for y in self.scaled_y.T]
+            scaled = (self.x[:first_rows, column] - shift) / scale
+            x[:, column] = _pad(scaled, rows).reshape(-1, block)
+        return x
 
     def _moments(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each column's mean and standard deviation, without overflow at any scale."""

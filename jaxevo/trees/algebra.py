@@ -98,19 +98,19 @@ def _as_product(a: Sum) -> tuple[float, dict[Symbols, int]]:
     if not a.terms:
         return a.offset, {}
     if len(a.terms) == 1 and not a.offset:
-        ((product, coefficient),) = a.terms.items()
-        return coefficient, dict(product)
+        ((factors, coefficient),) = a.terms.items()
+        return coefficient, dict(factors)
     scale = _common_factor(a)
     return scale, {_write(_times(a, 1 / scale, exact=scale)): 1}
 
 
-def _multiply(a: Sum, b: Sum, power: int) -> Sum:
+def _multiply(a: Sum, b: Sum, exponent: int) -> Sum:
     (left, powers), (right, others) = _as_product(a), _as_product(b)
     for factor, own in others.items():
-        powers[factor] = powers.get(factor, 0) + power * own
-    product = frozenset((factor, own) for factor, own in powers.items() if own)
-    unit = Sum(0.0, {product: 1.0}) if product else _number(1.0)
-    return _times(unit, left * right if power == 1 else left / right)
+        powers[factor] = powers.get(factor, 0) + exponent * own
+    factors = frozenset((factor, own) for factor, own in powers.items() if own)
+    unit = Sum(0.0, {factors: 1.0}) if factors else _number(1.0)
+    return _times(unit, left * right if exponent == 1 else left / right)
 
 
 def _write(a: Sum) -> Symbols:
@@ -128,27 +128,27 @@ def _write_sum(a: Sum) -> Symbols:
     first = next((part for part in parts if part[1] > 0), parts[0])
     parts.remove(first)
     total = _write_term(*first)
-    for product, coefficient in parts:
-        total = (ADD if coefficient > 0 else SUB, *total, *_write_term(product, abs(coefficient)))
+    for factors, coefficient in parts:
+        total = (ADD if coefficient > 0 else SUB, *total, *_write_term(factors, abs(coefficient)))
     return total
 
 
-def _write_term(product: Product, coefficient: float) -> Symbols:
-    ordered = sorted(product, key=lambda pair: (len(pair[0]), repr(pair)))
-    above = [_power(factor, power) for factor, power in ordered if power > 0]
-    below = [_power(factor, -power) for factor, power in ordered if power < 0]
+def _write_term(factors: Product, coefficient: float) -> Symbols:
+    ordered = sorted(factors, key=lambda pair: (len(pair[0]), repr(pair)))
+    above = [power(factor, exponent) for factor, exponent in ordered if exponent > 0]
+    below = [power(factor, -exponent) for factor, exponent in ordered if exponent < 0]
     if coefficient != 1 or not above:
         above.insert(0, (coefficient,))
-    return (DIV, *_chain(above), *_chain(below)) if below else _chain(above)
+    return (DIV, *product(above), *product(below)) if below else product(above)
 
 
-def _chain(factors: list[Symbols]) -> Symbols:
+def product(factors: list[Symbols]) -> Symbols:
     return (MUL,) * (len(factors) - 1) + sum(factors, ())
 
 
-def _power(factor: Symbols, power: int) -> Symbols:
-    if power == 1:
+def power(factor: Symbols, exponent: int) -> Symbols:
+    if exponent == 1:
         return factor
-    if power % 2:
-        return (MUL, *_power(factor, power - 1), *factor)
-    return (SQUARE, *_power(factor, power // 2))
+    if exponent % 2:
+        return (MUL, *power(factor, exponent - 1), *factor)
+    return (SQUARE, *power(factor, exponent // 2))

@@ -12,7 +12,7 @@ from jaxevo.trees.symbols import Input, Symbols
 from jaxevo.trees.tree import Tree
 
 _ROWS_TO_ROUND_BY = 1000
-_DIGITS = 0, 1, 2, 3, 4, 5, 6, 8, 10, 12  # 0 tries the constant at zero
+_FEW_CONSTANTS = 8  # are also rounded one by one
 _ROUNDING_COST = 1e-4  # the share by which rounding all constants may raise the loss
 
 
@@ -21,7 +21,7 @@ def scaled_to_fit(parts: list[Symbols], table: RealTable) -> Tree:
     inputs, scaled = table.x.shape[1], []
     for part, y in zip(parts, table.scaled_y.T, strict=True):
         with np.errstate(all="ignore"):
-            outputs = Tree(inputs, _unscale_inputs(part, table))(table.x)[:, 0]
+            outputs = Tree(inputs, unscale_inputs(part, table))(table.x)[:, 0]
             slope, intercept, _ = fit_line(np, plain_sums, table.loss, outputs, y, table.weights)
         defined = np.isfinite(slope) and np.isfinite(intercept)
         scaled.append((ADD, MUL, float(slope), *part, float(intercept)) if defined else part)
@@ -32,12 +32,12 @@ def in_users_units(parts: list[Symbols], table: RealTable) -> Tree:
     """From one expression for each output, between scaled inputs and scaled targets."""
     symbols: Symbols = ()
     for part, shift, scale in zip(parts, *table.y_scaling, strict=True):
-        symbols += (ADD, MUL, float(scale), *_unscale_inputs(part, table), float(shift))
+        symbols += (ADD, MUL, float(scale), *unscale_inputs(part, table), float(shift))
     tree = Tree(table.x.shape[1], simplify(symbols), labels=table.labels)
     return _with_short_constants(tree, table)
 
 
-def _unscale_inputs(symbols: Symbols, table: RealTable) -> Symbols:
+def unscale_inputs(symbols: Symbols, table: RealTable) -> Symbols:
     def unscaled(symbol: Input) -> Symbols:
         shift, scale = (float(values[symbol.column]) for values in table.formula_scaling)
         shifted: Symbols = (SUB, symbol, shift) if shift else (symbol,)
@@ -47,28 +47,27 @@ def _unscale_inputs(symbols: Symbols, table: RealTable) -> Symbols:
 
 
 def _with_short_constants(tree: Tree, table: RealTable) -> Tree:
-    """Rounds each constant as far as the data allow, so that a formula can be printed exactly."""
+    """Rounds constants as far as the data allow, so that a formula can be printed exactly."""
     error = table.error_of(tree, _ROWS_TO_ROUND_BY)
-    places = [place for place, symbol in enumerate(tree.symbols) if isinstance(symbol, float)]
-    if np.isnan(error) or len(places) > 200:
-        return tree
-    # A near-exact fit may lose a little more, so that 2.4999998 becomes 2.5.
+    # An exact fit may lose a little, so that 2.4999998 becomes 2.5.
     allowance = _ROUNDING_COST * error + 0.01 * table.exact * table.baseline
-    short = tree
-    for done, place in enumerate(places, 1):
-        before, constant, after = (
-            short.symbols[:place],
-            tree.symbols[place],
-            short.symbols[place + 1 :],
-        )
-        for digits in _DIGITS:
-            rounded = float(f"{constant:.{digits}g}") if digits else 0.0
-            trial = dataclasses.replace(tree, symbols=(*before, rounded, *after))
-            change = abs(table.error_of(trial, _ROWS_TO_ROUND_BY) - error)
-            if change <= allowance * done / len(places):
-                short = trial
-                break
-    # Gathering again removes what a 0 or a 1 has made idle, but may spoil round constants.
+
+    def shortest(base: Tree, places: list[int], choices: tuple[int, ...]) -> Tree:
+        for digits in choices:
+            symbols = list(base.symbols)
+            for place in places:
+                symbols[place] = float(f"{symbols[place]:.{digits}g}") if digits else 0.0
+            trial = dataclasses.replace(base, symbols=tuple(symbols))
+            if abs(table.error_of(trial, _ROWS_TO_ROUND_BY) - error) <= allowance:
+                return trial
+        return base
+
+    places = [place for place, symbol in enumerate(tree.symbols) if isinstance(symbol, float)]
+    short = shortest(tree, places, (3, 4, 5, 6, 8, 10, 12))
+    if len(places) <= _FEW_CONSTANTS:
+        for place in places:
+            short = shortest(short, [place], (0, 1, 2, 3, 4, 6))
+    # Gathering again removes what a 0 or a 1 has made idle.
     gathered = dataclasses.replace(tree, symbols=simplify(short.symbols))
     if gathered.size < short.size:
         short = _with_short_constants(gathered, table)

@@ -29,6 +29,10 @@ class Language:
         return self.primitives[0].boolean
 
     @functools.cached_property
+    def codes(self) -> dict[str, int]:
+        return {primitive.name: code for code, primitive in enumerate(self.primitives)}
+
+    @functools.cached_property
     def arity(self) -> int:
         return max(primitive.arity for primitive in self.primitives)
 

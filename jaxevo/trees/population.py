@@ -14,13 +14,10 @@ from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
 from jaxevo.trees import formulas
+from jaxevo.trees.encoding import decode
 from jaxevo.trees.forest import (
-    CONSTANT,
-    FIRST_INPUT,
     Forest,
-    code_of,
     compact,
-    constant_of,
     select,
     sizes_of,
     span_of,
@@ -29,7 +26,6 @@ from jaxevo.trees.forest import (
 from jaxevo.trees.language import Language
 from jaxevo.trees.measures import LossAfterScaling, WrongRows
 from jaxevo.trees.schedules import measure_trees
-from jaxevo.trees.symbols import Input, Symbol, Symbols
 from jaxevo.trees.tree import Tree
 
 
@@ -53,8 +49,8 @@ class Trees(Models):
         return (members[:, None] * self.task.outputs + np.arange(self.task.outputs)).ravel()
 
     def model(self, index: int) -> Tree:
-        trees = self.trees_of(np.array([index]))
-        parts = [symbols_of(self.forest, tree, self.language) for tree in trees]
+        roots = self.forest.roots[self.trees_of(np.array([index]))]
+        parts = [decode(self.forest.nodes[root:], self.language) for root in roots]
         if self.table is not None:
             return formulas.scaled_to_fit(parts, self.table)
         return Tree(self.task.inputs, sum(parts, ()), self.language.boolean)
@@ -62,15 +58,6 @@ class Trees(Models):
     def take(self, members: np.ndarray) -> "Trees":
         forest = compact(select(self.forest, self.trees_of(members)))
         return Trees(forest, self.language, self.task, table=self.table)
-
-    def slots(self) -> np.ndarray:
-        return self.sizes
-
-    def padded_bytes(self, slots: int) -> int:
-        return 12 * slots
-
-    def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> Any:
-        raise ValueError("trees solve table problems; for this problem use NNDT")
 
     def score_table(self, table: Table, backend: Backend) -> Scores:
         outputs = self.task.outputs
@@ -98,17 +85,6 @@ class Trees(Models):
     def _fitted(self, forest: Forest, table: Table) -> "Trees":
         real = table if isinstance(table, RealTable) else None
         return Trees(forest, self.language, self.task, table=real)
-
-
-def symbols_of(forest: Forest, index: int, language: Language) -> Symbols:
-    def symbol(node: int) -> Symbol:
-        code = code_of(node)
-        if code == CONSTANT:
-            return constant_of(node)
-        return language.primitives[code] if code < CONSTANT else Input(code - FIRST_INPUT)
-
-    nodes = forest.nodes[forest.roots[index] :]
-    return tuple(map(symbol, nodes[: span_of(nodes[0])].tolist()))
 
 
 @dataclasses.dataclass(frozen=True)

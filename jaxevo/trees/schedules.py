@@ -17,7 +17,7 @@ import numpy as np
 from jax import lax
 
 from jaxevo import host, memory
-from jaxevo.compiling import compiled, item_at, put_at
+from jaxevo.compiling import as_one_kernel, compiled, item_at, put_at
 from jaxevo.devices import Backend, round_down, round_up
 from jaxevo.summing import Summer, lane_sums, plain_sums
 from jaxevo.trees import interning, lockstep, packing, tape
@@ -29,7 +29,8 @@ FEWEST_ROWS_FOR_TAPE = 8  # or words, in a truth table
 _OUTPUT_CELLS = 2**21  # outputs kept by one run of the tape, in trees times rows
 
 # A measure maps a summer, one subtree's outputs [rows] and the targets to a list of arrays. It
-# keys compiled code, so it is a frozen value.
+# keys compiled code, so it is a frozen value. If it has a method `finish`, that gets those arrays
+# for a whole chunk, with the targets, and returns the final ones.
 Measure = Callable[[Summer, jax.Array, Any], list[jax.Array]]
 
 
@@ -104,6 +105,7 @@ def _on_tape(
 ) -> None:
     sizes, (blocks, _, rows) = sizes_of(forest), table[0].shape
     most = min(round_down(max(16, _OUTPUT_CELLS // (blocks * rows))), 2**17 // min(rows, 128))
+    most = min(most, round_up(int(sizes.sum()) if subtrees else len(sizes), 64, 4))
 
     def evaluate(members: np.ndarray) -> None:
         trees = select(forest, members)
@@ -143,7 +145,8 @@ class _Lockstep:
         count = used * width if roots is None else capacity
         stride = capacity if self.wide else min(capacity, 1024)
         measure = functools.partial(self.measure, plain_sums if self.wide else lane_sums)
-        return _measure_rows(measure, outputs, targets, capacity, count, stride)
+        results = _measure_rows(measure, outputs, targets, capacity, count, stride)
+        return _finish(self.measure, results, targets)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -160,9 +163,17 @@ class _Tape:
             values = tape.interpret(self.primitives, instructions, counts[0], inputs, values)
             return values, values[: self.kept]
 
-        outputs = lax.scan(one_block, jnp.zeros((self.slots, x.shape[2]), x.dtype), x)[1]
-        measure = functools.partial(self.measure, lane_sums)
-        return _measure_rows(measure, outputs, targets, self.kept, counts[1], stride=1)
+        def interpret_and_measure() -> list[jax.Array]:
+            outputs = lax.scan(one_block, jnp.zeros((self.slots, x.shape[2]), x.dtype), x)[1]
+            measure = functools.partial(self.measure, lane_sums)
+            return _measure_rows(measure, outputs, targets, self.kept, counts[1], stride=1)
+
+        # This part is one kernel even where `finish` keeps the whole from being one.
+        return _finish(self.measure, as_one_kernel(interpret_and_measure)(), targets)
+
+
+def _finish(measure: Measure, results: list[jax.Array], targets: Any) -> list[jax.Array]:
+    return measure.finish(results, targets) if hasattr(measure, "finish") else results
 
 
 def _measure_rows(

@@ -1,0 +1,176 @@
+"""scikit-learn estimators."""
+
+import time
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from jaxevo import choosing, problems
+from jaxevo.algorithm import Algorithm
+from jaxevo.evolve import evolve
+from jaxevo.labels import Labels
+from jaxevo.problems.supervised import Supervised
+from jaxevo.settings import Count, Seconds, check
+from jaxevo.trees.gp import GP
+from jaxevo.trees.learning_gp import LearningGP
+from jaxevo.trees.sums.sum_of_blocks import SumOfBlocks
+
+DEFAULT_SECONDS = 60  # with neither limit given, this cuts the default generations short
+
+
+class _Evolved(BaseEstimator):
+    """Args:
+        algorithm: the search and its settings.
+        generations: the most to run.
+        seconds: the time for all of `fit`, compilation included.
+        loss: as for `problems.Regression` or `problems.Classification`; None for their default.
+        max_size: the largest model that may be chosen.
+        random_state: with a limit in generations alone, one value gives one result.
+        progress: show a progress bar.
+
+    Attributes:
+        best_: the chosen model.
+        front_: (model, fitness, solved) for the best of each size, smallest first.
+        history_: each generation's report.
+        device_: where the search ran.
+    """
+
+    _problem: ClassVar[type]
+    _algorithms: ClassVar[tuple[type, ...]]
+
+    def __init__(
+        self,
+        algorithm: Algorithm | None = None,
+        *,
+        generations: int | None = None,
+        seconds: float | None = None,
+        loss: str | None = None,
+        max_size: int | None = None,
+        random_state: Any = None,
+        progress: bool = False,
+    ) -> None:
+        self.algorithm = algorithm
+        self.generations = generations
+        self.seconds = seconds
+        self.loss = loss
+        self.max_size = max_size
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        started = time.perf_counter()
+        check("seconds", self.seconds, Seconds | None)
+        check("max_size", self.max_size, Count | None)
+        if not isinstance(self.algorithm, (*self._algorithms, type(None))):
+            names = " or ".join(f"{kind.__name__}()" for kind in self._algorithms)
+            raise ValueError(
+                f"algorithm must be an instance such as {names}, not {self.algorithm!r}"
+            )
+        problem = self._pose(X, y, sample_weight)
+        algorithm, default_generations = self._plan(problem)
+        generations, seconds = self.generations, self.seconds
+        if generations is seconds is None:
+            generations, seconds = default_generations, DEFAULT_SECONDS
+        if seconds is not None:
+            spent = time.perf_counter() - started + choosing.seconds_needed(problem.table)
+            seconds = max(0, seconds - spent)
+        result = evolve(
+            algorithm,
+            problem,
+            seed=int(check_random_state(self.random_state).randint(2**31)),
+            generations=generations,
+            seconds=seconds,
+            progress=self.progress,
+        )
+        self.front_ = choosing.affordable_front(result, problem.table)
+        self.best_ = self._choose(problem, algorithm)
+        self.history_, self.device_ = result.history, result.device
+        return self
+
+    def _pose(self, X: Any, y: Any, sample_weight: Any) -> Supervised:
+        target = getattr(y, "name", None)
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        if isinstance(self, ClassifierMixin):
+            check_classification_targets(y)
+        loss = {} if self.loss is None else {"loss": self.loss}
+        problem = self._problem(X, y, sample_weight=sample_weight, **loss)
+        if isinstance(problem, problems.Classification):
+            self.classes_ = problem.classes
+        names = tuple(getattr(self, "feature_names_in_", ())) or None
+        target = target if isinstance(target, str) else None
+        problem.table.labels = Labels(names, target, problem.table.labels.classes)
+        return problem
+
+    def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
+        """The algorithm, and its generations when no limit is given."""
+        raise NotImplementedError
+
+    def _choose(self, problem: Supervised, algorithm: Algorithm) -> Any:
+        raise NotImplementedError
+
+    def _rows(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float64, reset=False)
+
+
+class _Regressor(RegressorMixin, _Evolved):
+    _problem = problems.Regression
+
+    def predict(self, X: Any) -> np.ndarray:
+        """NaN in a row where the model is undefined, as a logarithm is far outside its data."""
+        rows = self._rows(X)
+        return self.best_(rows)[:, 0]
+
+
+class _Classifier(ClassifierMixin, _Evolved):
+    _problem = problems.Classification
+
+    def predict(self, X: Any) -> np.ndarray:
+        rows = self._rows(X)
+        return self.classes_[self.best_.class_indices(rows)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        rows = self._rows(X)
+        return self.best_.probabilities(rows)
+
+
+class _Symbolic(_Evolved):
+    _algorithms = SumOfBlocks, GP, LearningGP
+
+    def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
+        most = min(max(self._most_nodes(problem), 5 * problem.task.outputs), 1000)
+        algorithm = self.algorithm or SumOfBlocks(max_size=most)
+        return algorithm, 1000 if isinstance(algorithm, SumOfBlocks) else 200
+
+    def _choose(self, problem: Supervised, algorithm: Algorithm) -> Any:
+        penalty = algorithm.penalty if isinstance(algorithm, SumOfBlocks) else SumOfBlocks.penalty
+        return choosing.formula(self.front_, problem.table, self._most_nodes(problem), penalty)
+
+    def _most_nodes(self, problem: Supervised) -> int:
+        """By default 100, or 5 for each class where there are more than 20."""
+        return self.max_size or max(100, 5 * problem.task.outputs)
+
+    def to_sympy(self) -> Any:
+        check_is_fitted(self)
+        return self.best_.to_sympy()
+
+
+class SymbolicRegressor(_Regressor, _Symbolic):
+    """Finds a formula for a numeric column, by default of at most 100 nodes.
+
+    >>> X = np.random.default_rng(0).uniform(1, 5, (200, 2))
+    >>> print(SymbolicRegressor(random_state=0).fit(X, 3 * X[:, 0] / X[:, 1] + 2).best_)
+    3 * x0 / x1 + 2
+    """
+
+
+class SymbolicClassifier(_Classifier, _Symbolic):
+    """Finds a formula for the log-odds of a class; with more than two, one for each."""
+
+
+for _estimator in (SymbolicRegressor, SymbolicClassifier):
+    _estimator.__doc__ = f"{_estimator.__doc__}\n\n    {_Evolved.__doc__}"

@@ -1,0 +1,1 @@
+"""Formulas that are sums of small, evolved blocks."""

@@ -1,0 +1,92 @@
+"""A batch of blocks to score, and the formula that comes of it."""
+
+import dataclasses
+import functools
+
+import numpy as np
+
+from jaxevo import host
+from jaxevo.devices import Backend
+from jaxevo.models import Models
+from jaxevo.tables.real import RealTable
+from jaxevo.tables.table import Table
+from jaxevo.task import Scores, Task
+from jaxevo.trees import formulas
+from jaxevo.trees.population import Trees
+from jaxevo.trees.schedules import measure_trees
+from jaxevo.trees.sums.fitting import Sum, fit, goal_for
+from jaxevo.trees.sums.moves import Moves
+from jaxevo.trees.sums.search import Search
+from jaxevo.trees.sums.terms import make_term
+from jaxevo.trees.tree import Tree
+
+
+@dataclasses.dataclass(frozen=True)
+class BlockScores(Scores):
+    """Every block of a batch gets the fitness of the one formula that the batch led to."""
+
+    total: Sum
+    stalls: int
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Blocks(Trees):
+    """Proposals for the sum of one output."""
+
+    searches: tuple[Search, ...]  # one for each output
+    output: int
+
+    def score_table(self, table: Table, backend: Backend) -> BlockScores:
+        search = self.searches[self.output]
+        if table is not search.workshop.table:
+            raise ValueError("these blocks were bred for another table")
+        inputs = search.workshop.inputs_on(backend)
+        with host.small_linear_algebra():
+            on_device = inputs, search.current.geometry
+            (growths,) = measure_trees(self.forest, self.language, Moves(), on_device, backend)
+            total, stalls = search.after_moves(self.forest, growths)
+
+        sums, solved = [each.best for each in self.searches], all(s.finished for s in self.searches)
+        if not (solved or search.in_logs):
+            sums[self.output] = total
+        error = sum(max(each.error, each.goal.floor) for each in sums)
+        fitness = np.full(len(self), table.fitness(np.array(error))[0])
+        formula = Formula(tuple(sums), search.workshop.table, len(self))
+        return BlockScores(fitness, np.full(len(self), solved), total, stalls, models=formula)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Formula(Models):
+    """A population whose members are all the same formula: a sum for each output."""
+
+    sums: tuple[Sum, ...]
+    table: RealTable
+    count: int
+
+    @property
+    def task(self) -> Task:  # type: ignore[override]
+        return Task(self.table.x.shape[1], len(self.sums), table=self.table)
+
+    @functools.cached_property
+    def sizes(self) -> np.ndarray:
+        return np.full(self.count, sum(total.size for total in self.sums))
+
+    def model(self, index: int) -> Tree:
+        with host.small_linear_algebra():
+            parts = [self._on_all_rows(n, total).symbols() for n, total in enumerate(self.sums)]
+        return formulas.in_users_units(parts, self.table)
+
+    def take(self, members: np.ndarray) -> "Formula":
+        return Formula(self.sums, self.table, len(members))
+
+    def score_table(self, table: Table, backend: Backend) -> Scores:
+        if not isinstance(table, RealTable):
+            raise ValueError("a sum of blocks needs a Regression or a Classification")
+        return Scores(*table.fitness(np.full(self.count, table.error_of(self[0]))))
+
+    def _on_all_rows(self, output: int, total: Sum) -> Sum:
+        if len(total.goal.y) == len(self.table):
+            return total
+        goal = goal_for(self.table, output, len(self.table))
+        terms = (make_term(goal, term.symbols, term.nodes, term.size) for term in total.terms)
+        return fit(goal, tuple(term for term in terms if term is not None))

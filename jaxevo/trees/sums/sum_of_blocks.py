@@ -1,0 +1,97 @@
+"""A formula as b + Σ w × block. Evolution proposes the blocks, and least squares judges them."""
+
+import dataclasses
+from typing import Annotated, Any
+
+import numpy as np
+
+from jaxevo import host
+from jaxevo.algorithm import Algorithm
+from jaxevo.settings import Between, Count, Share, Size, check
+from jaxevo.task import Scores, Task
+from jaxevo.trees.forest import MAX_INPUTS
+from jaxevo.trees.language import Language
+from jaxevo.trees.primitives import resolve
+from jaxevo.trees.sums import guard
+from jaxevo.trees.sums.fitting import goal_for
+from jaxevo.trees.sums.population import Blocks, BlockScores
+from jaxevo.trees.sums.proposals import LONGEST
+from jaxevo.trees.sums.search import Search, log_goal
+from jaxevo.trees.sums.terms import Workshop
+
+
+@dataclasses.dataclass(frozen=True)
+class SumState:
+    seed: int
+    generation: int
+    blocks: Blocks  # awaiting their scores; the searches that they belong to change in place
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SumOfBlocks(Algorithm[SumState]):
+    """For `Regression` and `Classification`. docs/tables.md explains its settings."""
+
+    population: Annotated[int, Between(2, 65_536)] = 256
+    primitives: tuple[str, ...] = guard.NAMES
+    max_size: Annotated[int, Between(5, 1000)] = 100
+    block_size: Annotated[int, Between(1, LONGEST)] = 15
+    penalty: Size = 2.0
+    patience: Count = 6
+    restart_rate: Share = 0.25
+    drop_rate: Share = 0.3
+    max_rows: Annotated[int, Between(32)] = 8192
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = tuple(primitive.name for primitive in resolve(self.primitives))
+        if unknown := [name for name in names if name not in guard.NAMES]:
+            raise ValueError(
+                f"SumOfBlocks can use only {', '.join(guard.NAMES)}; for {unknown[0]} use GP"
+            )
+        object.__setattr__(self, "primitives", names)
+
+    def start(self, task: Task, seed: int) -> SumState:
+        table = task.table
+        if table is None:
+            raise ValueError("SumOfBlocks needs a Regression or a Classification; use GP")
+        check("inputs", task.inputs, Annotated[int, Between(1, MAX_INPUTS)])
+        if self.max_size < 5 * task.outputs:
+            raise ValueError(
+                f"max_size must be at least {5 * task.outputs}, which is 5 for each class,"
+                f" not {self.max_size}"
+            )
+        language = Language(resolve(guard.NAMES), task.inputs, self.block_size)
+        rows = min(len(table), self.max_rows)
+        workshop = Workshop(table, language, np.isin(guard.NAMES, self.primitives), rows)
+        searches = []
+        for output, (shift, scale) in enumerate(zip(*table.y_scaling, strict=True)):
+            goal = goal_for(table, output, rows)
+            logs = log_goal(goal, shift / scale)
+            searches.append(Search(self, workshop, goal, logs, self.max_size // task.outputs))
+        return self._propose(np.random.default_rng([seed, 0]), seed, 0, tuple(searches))
+
+    def ask(self, state: SumState) -> Blocks:
+        return state.blocks
+
+    def details(self, state: SumState) -> dict[str, Any]:
+        return {"climbs": sum(search.climbs for search in state.blocks.searches)}
+
+    def advance(self, state: SumState, scores: Scores) -> SumState:
+        if not isinstance(scores, BlockScores):
+            raise ValueError("SumOfBlocks needs the scores of its own table problem; use GP")
+        rng = np.random.default_rng([state.seed, state.generation + 1])
+        searches = state.blocks.searches
+        with host.small_linear_algebra():
+            searches[state.blocks.output].go_on(rng, scores.total, scores.stalls)
+        return self._propose(rng, state.seed, state.generation + 1, searches)
+
+    def _propose(
+        self, rng: np.random.Generator, seed: int, generation: int, searches: tuple[Search, ...]
+    ) -> SumState:
+        output = generation % len(searches)  # the outputs take turns
+        forest, language = (
+            searches[output].propose(rng, self.population),
+            searches[0].workshop.language,
+        )
+        blocks = Blocks(forest, language, Task(language.inputs, 1), searches, output)
+        return SumState(seed, generation, blocks)
