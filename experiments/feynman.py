@@ -66,15 +66,15 @@ def attempt(row: dict[str, str], noise: float, seed: int, **settings: object) ->
     fresh_x, fresh_y = sample(row, rng)
     error = np.sqrt(np.mean((model.predict(fresh_x) - fresh_y) ** 2)) / fresh_y.std()
     # An approximation drifts away outside its data, and the true formula does not.
-    far_x, far_y = sample(row, rng, stretch=3)
+    far_x, far_y = sample(row, rng, stretch=10)
     misses = np.abs(model.predict(far_x) - far_y) / (np.abs(far_y) + np.median(np.abs(far_y)))
-    far = np.quantile(np.nan_to_num(misses, nan=np.inf), 0.9, method="higher")
+    far = np.quantile(np.nan_to_num(misses, nan=np.inf), 0.95, method="higher")
     close, holds = (1e-5, 1e-5) if noise == 0 else (noise / 4, noise)
     recovered = bool(error <= close)
     return {
         "name": row["name"],
         "recovered": recovered,
-        "true": recovered and bool(far <= holds) and model.best_.size <= 2 * _size(row) + 4,
+        "true": recovered and bool(far <= holds) and model.best_.size <= 1.5 * _size(row) + 4,
         "error": error,
         "seconds": seconds,
         "model": model.best_,

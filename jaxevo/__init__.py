@@ -15,13 +15,20 @@ from jaxevo.trees.sums.sum_of_blocks import SumOfBlocks
 from jaxevo.trees.tree import Tree
 
 if TYPE_CHECKING:
-    from jaxevo.estimators import SymbolicClassifier, SymbolicRegressor
+    from jaxevo.estimators import (
+        NetworkClassifier,
+        NetworkRegressor,
+        SymbolicClassifier,
+        SymbolicRegressor,
+    )
 
 __all__ = [
     "GP",
     "NNDT",
     "LearningGP",
     "Network",
+    "NetworkClassifier",
+    "NetworkRegressor",
     "Primitive",
     "Report",
     "Result",

@@ -1,5 +1,5 @@
 import sys
 
-from jaxevo.cli import main
+from jaxevo.cli.main import main
 
 sys.exit(main())

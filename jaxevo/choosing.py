@@ -5,7 +5,6 @@ import numpy as np
 from jaxevo.front import Champion
 from jaxevo.models import Model
 from jaxevo.result import Result
-from jaxevo.tables.losses import misfit
 from jaxevo.tables.real import RealTable
 
 _ROWS_TO_CHECK = 1_000_000  # in all, over the models of a front
@@ -25,17 +24,16 @@ def seconds_needed(table: RealTable) -> float:
     return 0.4 + 5e-7 * rows * (1 + table.loss.steps / 3)
 
 
-def formula(front: list[Champion], table: RealTable, max_size: int, penalty: float) -> Model:
-    """The best trade of fit against size, among formulas that stay tame between the rows."""
+def model(front: list[Champion], table: RealTable, max_size: int, penalty: float) -> Model:
+    """The best trade of fit against size, among models that stay tame between the rows."""
 
     def score(champion: Champion) -> float:
-        error = max(1 - champion.fitness, table.exact) * (table.baseline or 1)
-        return misfit(table.loss, table.evidence, error) + penalty * champion.model.size
+        return table.criterion(champion.fitness, champion.model.size, penalty)
 
     small = [champion for champion in front if champion.model.size <= max_size]
     if not small:
         raise ValueError(
-            f"max_size is {max_size}, and the smallest formula has {front[0].model.size} nodes"
+            f"max_size is {max_size}, and the smallest model has {front[0].model.size} nodes"
         )
     rng = np.random.default_rng(0)
     ones, others = table.x[rng.integers(len(table), size=(2, _PROBES))]

@@ -15,12 +15,12 @@ from jaxevo.devices import Backend
 # long sums and products are handed to libraries that it cannot call.
 _PLAIN_OPERATIONS = frozenset(
     """
-    abs add and atan2 bitcast_convert_type broadcast_in_dim ceil clamp closed_call concatenate cond
-    convert_element_type copy cos custom_jvp_call div dynamic_slice dynamic_update_slice eq exp
-    expm1 floor gather ge gt integer_pow iota is_finite jit le log log1p logistic lt max min mul ne
-    neg not or pjit population_count pow reduce_and reduce_or rem reshape round rsqrt
-    scan select_n shift_left shift_right_arithmetic shift_right_logical sign sin slice split sqrt
-    square squeeze stack stop_gradient sub tanh transpose unstack while xor
+    abs add add_any and atan2 bitcast_convert_type broadcast_in_dim ceil clamp closed_call
+    concatenate cond convert_element_type copy cos custom_jvp_call div dynamic_slice
+    dynamic_update_slice eq exp expm1 floor gather ge gt integer_pow iota is_finite jit le log log1p
+    logistic lt max min mul ne neg not or pjit population_count pow reduce_and reduce_or rem reshape
+    round rsqrt scan select_n shift_left shift_right_arithmetic shift_right_logical sign sin slice
+    split sqrt square squeeze stack stop_gradient sub tanh transpose unstack while xor
     """.split()  # noqa: SIM905
 )
 _CPU_OPTIONS = {

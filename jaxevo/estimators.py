@@ -148,7 +148,7 @@ class _Symbolic(_Evolved):
 
     def _choose(self, problem: Supervised, algorithm: Algorithm) -> Any:
         penalty = algorithm.penalty if isinstance(algorithm, SumOfBlocks) else SumOfBlocks.penalty
-        return choosing.formula(self.front_, problem.table, self._most_nodes(problem), penalty)
+        return choosing.model(self.front_, problem.table, self._most_nodes(problem), penalty)
 
     def _most_nodes(self, problem: Supervised) -> int:
         """By default 100, or 5 for each class where there are more than 20."""
@@ -172,5 +172,24 @@ class SymbolicClassifier(_Classifier, _Symbolic):
     """Finds a formula for the log-odds of a class; with more than two, one for each."""
 
 
-for _estimator in (SymbolicRegressor, SymbolicClassifier):
+class _Network(_Evolved):
+    _algorithms = (NNDT,)
+
+    def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
+        return self.algorithm or NNDT.for_tables(), 100
+
+    def _choose(self, problem: Supervised, algorithm: Any) -> Any:
+        most = self.max_size or self.front_[-1].model.size
+        return choosing.model(self.front_, problem.table, most, algorithm.size_penalty)
+
+
+class NetworkRegressor(_Regressor, _Network):
+    """Evolves and trains a small network for a numeric column."""
+
+
+class NetworkClassifier(_Classifier, _Network):
+    """Evolves and trains a small network for the log-odds of classes."""
+
+
+for _estimator in (SymbolicRegressor, SymbolicClassifier, NetworkRegressor, NetworkClassifier):
     _estimator.__doc__ = f"{_estimator.__doc__}\n\n    {_Evolved.__doc__}"

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import jaxevo
-from jaxevo import cli
+from jaxevo.cli import main as cli
 from jaxevo.devices import Backend
 
 

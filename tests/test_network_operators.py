@@ -8,7 +8,7 @@ from jaxevo import NNDT
 from jaxevo.networks import weights
 from jaxevo.networks.crossover import NO_PARENT, reproduce
 from jaxevo.networks.gene_pools import empty_pool, link_id, source_of, target_of
-from jaxevo.networks.genomes import genes_of, minimal_genomes
+from jaxevo.networks.genomes import first_genomes, genes_of
 from jaxevo.networks.species import Distance, speciate
 from jaxevo.networks.topology import TopologyRules, mutate_topology
 from tests.helpers import grown_networks
@@ -59,8 +59,8 @@ def twins(mother, father, pairs=200):
 @pytest.mark.parametrize("rewire", [False, True])
 def test_any_run_of_operators_leaves_no_cycle_orphan_or_duplicate(inputs, outputs, rewire):
     rng, size = np.random.default_rng(inputs), 120
-    genomes = minimal_genomes(rng, size, inputs, outputs, 1, 1)
-    pool = empty_pool(1 + inputs + outputs)
+    genomes = first_genomes(rng, np.arange(size) % 3, inputs, outputs, 1, 1)
+    pool = empty_pool(3 + inputs + outputs)
     for _ in range(50):
         rules = TopologyRules(*rng.uniform(0.1, 0.8, 3), 2.0, rewire)
         mothers, fathers = np.repeat(rng.integers(size, size=(2, size // 2)), 2, axis=1)

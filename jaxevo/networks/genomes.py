@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxevo import memory
 from jaxevo.host import helper
-from jaxevo.networks.gene_pools import BIAS, link_id
+from jaxevo.networks.gene_pools import BIAS, link_id, source_of, target_of
 
 
 class Genomes(NamedTuple):
@@ -35,24 +35,41 @@ def empty_genomes(room: np.ndarray, inputs: int, outputs: int) -> Genomes:
     return Genomes(ids, weights, starts, counts, hidden, inputs, outputs)
 
 
-def minimal_genomes(
-    rng: np.random.Generator, size: int, inputs: int, outputs: int, weight: float, bias: float
+def first_genomes(
+    rng: np.random.Generator,
+    hidden: np.ndarray,
+    inputs: int,
+    outputs: int,
+    weight: float,
+    bias: float,
 ) -> Genomes:
-    """Every input linked to every output, with weights and biases uniform within ± their limits."""
-    genomes = empty_genomes(np.full(size, (1 + inputs) * outputs), inputs, outputs)
-    sources, targets = np.arange(1 + inputs), 1 + inputs + np.arange(outputs)
-    shape = (size, outputs, 1 + inputs)
-    genomes.ids.reshape(shape)[:] = link_id(sources, targets[:, None])
-    limits = np.where(sources == BIAS, bias, weight).astype(np.float32)
-    genomes.weights.reshape(shape)[:] = limits * (2 * rng.random(shape, np.float32) - 1)
-    genomes.counts[:] = (1 + inputs) * outputs
+    """Every input linked to every output, directly and through each of `hidden[i]` nodes.
+
+    Weights and biases are uniform within ± their limits.
+    """
+    sources, nodes = np.arange(1 + inputs), 1 + inputs + outputs + np.arange(hidden.max())
+    into_outputs = link_id(np.append(sources, nodes), 1 + inputs + np.arange(outputs)[:, None])
+    ids = np.append(into_outputs, link_id(sources, nodes[:, None]))
+    present = np.maximum(source_of(ids), target_of(ids)) <= inputs + outputs + hidden[:, None]
+    counts = (1 + inputs) * outputs + hidden * (1 + inputs + outputs)
+    genomes = empty_genomes(counts, inputs, outputs)
+    genomes.ids[:] = np.broadcast_to(ids, present.shape)[present]
+    limits = np.where(source_of(genomes.ids) == BIAS, np.float32(bias), np.float32(weight))
+    genomes.weights[:] = limits * (2 * rng.random(len(limits), np.float32) - 1)
+    genomes.counts[:], genomes.hidden[:] = counts, hidden
     return genomes
 
 
-def copy_genomes(genomes: Genomes, members: np.ndarray) -> Genomes:
+def gene_places(genomes: Genomes, members: np.ndarray) -> np.ndarray:
+    """The positions of these members' genes, one genome after another."""
     counts = genomes.counts[members]
+    ends = counts.cumsum()
+    return np.repeat(genomes.starts[members] - ends + counts, counts) + np.arange(counts.sum())
+
+
+def copy_genomes(genomes: Genomes, members: np.ndarray) -> Genomes:
+    counts, genes = genomes.counts[members], gene_places(genomes, members)
     starts = np.concatenate([[0], np.cumsum(counts)])
-    genes = np.repeat(genomes.starts[members] - starts[:-1], counts) + np.arange(starts[-1])
     return genomes._replace(
         ids=genomes.ids[genes],
         weights=genomes.weights[genes],

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
+from jaxevo.learning import LearningSettings
 from jaxevo.networks import weights
 from jaxevo.networks.crossover import NO_PARENT, reproduce
 from jaxevo.networks.gene_pools import NodePool, empty_pool
-from jaxevo.networks.genomes import Genomes, first_hidden, minimal_genomes
+from jaxevo.networks.genomes import Genomes, first_genomes, first_hidden
 from jaxevo.networks.mating import MatingRules, Plan, plan_children
 from jaxevo.networks.population import Networks
 from jaxevo.networks.species import Distance, speciate
@@ -40,13 +41,14 @@ class NNDTState:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class NNDT(Algorithm[NNDTState]):
+class NNDT(LearningSettings, Algorithm[NNDTState]):
     """The defaults are the best general setting that we know; `NNDT.paper()` is the published one.
 
     docs/nndt.md explains each setting.
     """
 
     population: PopulationSize = 150
+    initial_hidden: Annotated[int, Between(0, 1024)] = 0
     initial_weight: Size = 1.3
     initial_bias: Size = 0.0
 
@@ -59,6 +61,7 @@ class NNDT(Algorithm[NNDTState]):
 
     # Selection: equations 9 and 10
     shares: Literal["rank", "fitness"] = "rank"
+    size_penalty: Size = 0.0
     elitism: bool = True
     parent_share: Share = 0.07
     crossover_rate: Share = 0.1
@@ -113,14 +116,44 @@ class NNDT(Algorithm[NNDTState]):
         }
         return cls(**published | changes)
 
+    @classmethod
+    def for_tables(cls, **changes: Any) -> Self:
+        """A few networks that learn much, inherit it, and are mutated gently."""
+        suited: dict[str, Any] = {
+            "population": 16,
+            "initial_hidden": 16,
+            "initial_weight": 0.15,
+            "max_species": 4,
+            "species_threshold": 0.3,
+            "size_penalty": 3.0,
+            "parent_share": 0.25,
+            "crossover_rate": 0.0,
+            "topology_rate": 1.0,
+            "new_weight": 0.1,
+            "weight_step": 0.01,
+            "own_step_rate": 1.0,
+            "difference_rate": 0.0,
+            "restart_after": None,
+            "learning_steps": 100,
+            "learning_rate": 0.03,
+            "learning_share": 1.0,
+        }
+        return cls(**suited | changes)
+
     def start(self, task: Task, seed: int) -> NNDTState:
-        genes = self.population * (1 + task.inputs) * task.outputs
+        genes = (
+            self.population
+            * (1 + task.inputs + self.initial_hidden)
+            * (task.outputs + self.initial_hidden)
+        )
         if genes > MAX_FIRST_GENES:
             raise ValueError(
-                f"population × (inputs + 1) × outputs must be at most {MAX_FIRST_GENES:,},"
-                f" not {genes:,}"
+                f"the first networks may have {MAX_FIRST_GENES:,} weights in all, not {genes:,};"
+                " lower population"
             )
-        return self._minimal_population(task, seed, 0, self.restart_after)
+        if self.size_penalty and task.table is None:
+            raise ValueError("size_penalty needs a Regression or a Classification; set it to 0")
+        return self._first_population(task, seed, 0, self.restart_after)
 
     def ask(self, state: NNDTState) -> Networks:
         return state.networks
@@ -131,6 +164,10 @@ class NNDT(Algorithm[NNDTState]):
     def advance(self, state: NNDTState, scores: Scores) -> NNDTState:
         task, parents, fitness = state.networks.task, state.networks.genomes, scores.fitness
         rng = np.random.default_rng([state.seed, state.generation + 1])
+        if self.lamarckian and scores.models is not None:
+            parents = scores.models.genomes
+        if self.size_penalty:
+            fitness = -task.table.criterion(fitness, state.networks.sizes, self.size_penalty)
 
         # Equation 9: a species is as fit as its champion.
         ranked = best_first(fitness, state.species)
@@ -141,7 +178,7 @@ class NNDT(Algorithm[NNDTState]):
 
         record, stall = _track_progress(state, fitness)
         if state.patience is not None and stall >= state.patience:
-            fresh = self._minimal_population(
+            fresh = self._first_population(
                 task, state.seed, state.generation + 1, 2 * state.patience
             )
             return dataclasses.replace(fresh, species_scored=len(living))
@@ -166,7 +203,7 @@ class NNDT(Algorithm[NNDTState]):
         return dataclasses.replace(
             state,
             generation=state.generation + 1,
-            networks=Networks(children, task),
+            networks=Networks(children, task, self.lesson(task, state.generation + 1), steps),
             steps=steps,
             species=self._speciate(children, parents, champions),
             records=np.concatenate([records, np.full(vacant, np.nan)]),
@@ -216,22 +253,26 @@ class NNDT(Algorithm[NNDTState]):
         weights.add_differences(children, members, parents, better, worse, self.difference_scale)
         return steps
 
-    def _minimal_population(
+    def _first_population(
         self, task: Task, seed: int, generation: int, patience: int | None
     ) -> NNDTState:
         rng = np.random.default_rng([seed, generation])
-        genomes = minimal_genomes(
-            rng, self.population, task.inputs, task.outputs, self.initial_weight, self.initial_bias
+        # From none to `initial_hidden` nodes, with more of the small sizes, which differ the most.
+        hidden = np.rint(self.initial_hidden * np.linspace(0, 1, self.population) ** 1.5).astype(
+            int
+        )
+        genomes = first_genomes(
+            rng, hidden, task.inputs, task.outputs, self.initial_weight, self.initial_bias
         )
         return NNDTState(
             seed=seed,
             generation=generation,
-            networks=Networks(genomes, task),
+            networks=Networks(genomes, task, self.lesson(task, generation)),
             steps=np.ones(self.population, np.float32),
             species=self._speciate(genomes, genomes, np.zeros(1, np.int64)),
             records=np.full(self.max_species, np.nan),
             stalls=np.zeros(self.max_species, int),
-            pool=empty_pool(first_hidden(genomes)),
+            pool=empty_pool(first_hidden(genomes) + self.initial_hidden),
             patience=patience,
         )
 

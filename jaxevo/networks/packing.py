@@ -17,12 +17,31 @@ def pack(genomes: Genomes, members: np.ndarray, weights: np.ndarray) -> None:
     last member are left as they are.
     """
     weights[: -(-len(members) // weights.shape[-1])] = 0
-    scratch = np.empty((3, int(genomes.counts[members].max())), np.int64)
-    _pack(genomes, members, weights, scratch)
+    _transfer(genomes, members, weights, False, _scratch(genomes, members))
+
+
+def unpack(genomes: Genomes, members: np.ndarray, weights: np.ndarray) -> None:
+    """The reverse: gives each member's genes the weights at their places."""
+    _transfer(genomes, members, weights, True, _scratch(genomes, members))
+
+
+def depth(weights: np.ndarray, hidden: int) -> int:
+    """The most hidden nodes on any path, for [networks, hidden + outputs, sources] weights."""
+    feeds = weights[:, :, -hidden:] != 0  # [networks, target, hidden source]
+    layers, reached = 0, feeds[:, hidden:].any(1)
+    while reached.any():
+        layers, reached = layers + 1, (feeds[:, :hidden] & reached[:, :, None]).any(1)
+    return layers
+
+
+def _scratch(genomes: Genomes, members: np.ndarray) -> np.ndarray:
+    return np.empty((3, int(genomes.counts[members].max())), np.int64)
 
 
 @kernel
-def _pack(genomes: Genomes, members: np.ndarray, packed: np.ndarray, scratch: np.ndarray) -> None:
+def _transfer(
+    genomes: Genomes, members: np.ndarray, packed: np.ndarray, back: bool, scratch: np.ndarray
+) -> None:
     inputs, hidden_from, slots = genomes.inputs, first_hidden(genomes), scratch[0]
     first_output, width = packed.shape[1] - genomes.outputs, packed.shape[3]
     for n in range(len(members)):
@@ -37,7 +56,10 @@ def _pack(genomes: Genomes, members: np.ndarray, packed: np.ndarray, scratch: np
                 row = slots[position] if is_hidden else first_output + target - 1 - inputs
             elif source >= hidden_from:
                 source = 1 + inputs + slots[graph.find_node(ids, source)]
-            tile[row, source, lane] = weights[position]
+            if back:
+                weights[position] = tile[row, source, lane]
+            else:
+                tile[row, source, lane] = weights[position]
 
 
 @helper

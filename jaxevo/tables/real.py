@@ -8,10 +8,11 @@ import numpy as np
 from jaxevo.devices import round_up
 from jaxevo.labels import Labels
 from jaxevo.summing import plain_sums
-from jaxevo.tables.losses import Loss, fit_line
+from jaxevo.tables.losses import Loss, fit_line, misfit
 from jaxevo.tables.table import Table
 
 ROWS_IN_A_BLOCK = 512
+BATCH = 64  # rows in a gradient step
 EXACT = 1e-11  # a share of the target's variance; float32 leaves about 1e-13 of a true formula
 NATURAL_SIZES = 0.1, 20.0  # inputs of such a root mean square go into formulas as they are
 DWARFS = 100  # an offset this many times an input's spread is taken out
@@ -69,6 +70,11 @@ class RealTable(Table):
         left = errors.astype(np.float64) / (self.baseline or 1)
         return 1 - left, left <= self.exact
 
+    def criterion(self, fitness: Any, size: Any, penalty: float) -> Any:
+        """Weighs fit against size, as Akaike's criterion does. Lower is better."""
+        error = np.maximum(1 - fitness, self.exact) * (self.baseline or 1)
+        return misfit(self.loss, self.evidence, error) + penalty * size
+
     @property
     def exact(self) -> float:
         """The share of the loss that a solution may leave."""
@@ -100,6 +106,30 @@ class RealTable(Table):
         return self.tree_inputs(len(self)), [
             Targets(_pad(y, rows), weights) for y in self.scaled_y.T
         ]
+
+    @functools.cached_property
+    def network_scaling(self) -> Scaling:
+        means, spreads = self._moments(self.x)
+        return Scaling(means, np.where(spreads > 0, spreads, 1))
+
+    @functools.cached_property
+    def network_batches(self) -> tuple[np.ndarray, ...]:
+        return self._batches(self.network_scaling, len(self))
+
+    @functools.cached_property
+    def formula_batches(self) -> tuple[np.ndarray, ...]:
+        return self._batches(self.formula_scaling, min(len(self), 2**14))
+
+    def _batches(self, scaling: Scaling, first_rows: int) -> tuple[np.ndarray, ...]:
+        """Inputs, targets and weights as [batches, ..., rows in a batch], for gradient steps.
+
+        Padding is spread evenly, so that each batch is as good a sample as the next.
+        """
+        rows = first_rows + -first_rows % max(BATCH, round_up(first_rows) // 8)
+        weights = np.pad(self.weights[:first_rows], (0, rows - first_rows))
+        parts = scaling.apply(self.x[:first_rows]), self.scaled_y[:first_rows], weights
+        dealt = (_pad(part, rows).reshape(BATCH, -1, *part.shape[1:]) for part in parts)
+        return tuple(np.ascontiguousarray(np.moveaxis(part, 0, -1)) for part in dealt)
 
     def tree_inputs(self, first_rows: int) -> np.ndarray:
         rows = padded_rows(first_rows)

@@ -11,8 +11,8 @@ import numpy as np
 from jaxevo.trees.primitives import BUILT_IN, Primitive
 from jaxevo.trees.symbols import Input, Symbols, fold
 
-ADD, SUB, MUL, DIV, SQUARE, SQRT, LOG = (
-    BUILT_IN[name] for name in ("add", "sub", "mul", "div", "square", "sqrt", "log")
+ADD, SUB, MUL, DIV, SQUARE, SQRT, EXP, LOG = (
+    BUILT_IN[name] for name in ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log")
 )
 MAX_SIZE = 2000  # the work grows with the square of the size
 _SAFE = 1e100  # a coefficient beyond this, or below its inverse, could overflow its product
@@ -67,7 +67,25 @@ def _apply(primitive: Primitive, arguments: list[Sum]) -> Sum:
         if primitive == SQRT:
             return _times(inner, math.sqrt(scale))
         return _add(inner, _number(math.log(scale)))
+    if primitive == EXP:
+        return _exponential(a)
     return _factor((primitive, *(symbol for part in arguments for symbol in _write(part))))
+
+
+def _exponential(a: Sum) -> Sum:
+    """exp(k × log(b) + rest) is a power of b times exp(rest), where k is a multiple of a half."""
+    total, rest = _number(1.0), {}
+    for factors, k in a.terms.items():
+        (factor, exponent), *others = factors
+        if others or exponent != 1 or factor[0] != LOG or 2 * k % 1 or abs(k) > 4:
+            rest[factors] = k
+        else:
+            root = frozenset([((SQRT, *factor[1:]), round(2 * k))])
+            total = _multiply(total, Sum(0.0, {root: 1.0}), 1)
+    remainder = (
+        _factor((EXP, *_write(Sum(a.offset, rest)))) if rest else _number(math.exp(a.offset))
+    )
+    return _multiply(total, remainder, 1)
 
 
 def _add(a: Sum, b: Sum) -> Sum:
@@ -108,6 +126,9 @@ def _multiply(a: Sum, b: Sum, exponent: int) -> Sum:
     (left, powers), (right, others) = _as_product(a), _as_product(b)
     for factor, own in others.items():
         powers[factor] = powers.get(factor, 0) + exponent * own
+    for factor, own in list(powers.items()):
+        if factor[0] == SQRT and own % 2 == 0:
+            powers[factor[1:]] = powers.get(factor[1:], 0) + powers.pop(factor) // 2
     factors = frozenset((factor, own) for factor, own in powers.items() if own)
     unit = Sum(0.0, {factors: 1.0}) if factors else _number(1.0)
     return _times(unit, left * right if exponent == 1 else left / right)

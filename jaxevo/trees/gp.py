@@ -6,6 +6,7 @@ from typing import Annotated, Literal, cast
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
+from jaxevo.learning import LearningSettings
 from jaxevo.models import Models
 from jaxevo.ranking import best_first
 from jaxevo.settings import Between, Count, PopulationSize, Share
@@ -29,7 +30,7 @@ class GPState:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class GP(TreeSettings, Algorithm[GPState]):
+class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
     """docs/gp.md explains each setting."""
 
     population: PopulationSize = 1000
@@ -53,7 +54,7 @@ class GP(TreeSettings, Algorithm[GPState]):
     def start(self, task: Task, seed: int) -> GPState:
         language = self.language(task, default_size=2048 if task.kind == "boolean" else 64)
         forest = self.first_trees(np.random.default_rng([seed, 0]), language, task.outputs)
-        return GPState(seed, 0, Trees(forest, language, task))
+        return GPState(seed, 0, Trees(forest, language, task, lesson=self.lesson(task, 0)))
 
     def ask(self, state: GPState) -> Trees:
         return state.trees
@@ -64,7 +65,11 @@ class GP(TreeSettings, Algorithm[GPState]):
         return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest)
 
     def advance(self, state: GPState, scores: Scores) -> GPState:
-        state = dataclasses.replace(state, evaluations=state.evaluations + len(state.trees))
+        trees, evaluations = state.trees, state.evaluations + len(state.trees)
+        forest = scores.models.forest if self.lamarckian and scores.models else trees.forest
+        lesson = self.lesson(trees.task, evaluations // self.population)
+        trees = Trees(forest, trees.language, trees.task, lesson=lesson)
+        state = dataclasses.replace(state, evaluations=evaluations, trees=trees)
         rng = np.random.default_rng([state.seed, state.evaluations])
         step = self._next_batch if self.selection == "mgg" else self._next_generation
         return step(rng, state, scores.fitness)
@@ -137,4 +142,4 @@ class GP(TreeSettings, Algorithm[GPState]):
             mutations[varied] = recipe.mutations
             recipe = Recipe(like.trees_of(recipe.recipients), donors, mutations)
         forest = vary(rng, parents, recipe, grammar, self.mutation_depth, self.inner_bias)
-        return Trees(forest, like.language, like.task)
+        return dataclasses.replace(like, forest=forest)

@@ -9,6 +9,7 @@ import numpy as np
 from jaxevo import host
 from jaxevo.devices import Backend
 from jaxevo.host import kernel
+from jaxevo.learning import Lesson, learn
 from jaxevo.models import Models
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
@@ -18,6 +19,7 @@ from jaxevo.trees.encoding import decode
 from jaxevo.trees.forest import (
     Forest,
     compact,
+    copy_trees,
     select,
     sizes_of,
     span_of,
@@ -27,6 +29,7 @@ from jaxevo.trees.language import Language
 from jaxevo.trees.measures import LossAfterScaling, WrongRows
 from jaxevo.trees.schedules import measure_trees
 from jaxevo.trees.tree import Tree
+from jaxevo.trees.tuning import tune
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +41,7 @@ class Trees(Models):
     task: Task
     # Once scored on a real-valued table, a model is its trees scaled to that table's units.
     table: RealTable | None = dataclasses.field(default=None, kw_only=True)
+    lesson: Lesson | None = dataclasses.field(default=None, kw_only=True)
 
     @functools.cached_property
     def sizes(self) -> np.ndarray:
@@ -60,12 +64,29 @@ class Trees(Models):
         return Trees(forest, self.language, self.task, table=self.table)
 
     def score_table(self, table: Table, backend: Backend) -> Scores:
-        outputs = self.task.outputs
-        errors = sum(
-            self._measure(select(self.forest, np.s_[output::outputs]), table, backend, output)[0]
-            for output in range(outputs)
-        )
-        return Scores(*table.fitness(np.asarray(errors)), models=self._fitted(self.forest, table))
+        learned, errors = learn(self, self.lesson, table, backend)
+        return Scores(*table.fitness(errors), models=self._fitted(learned.forest, table))
+
+    def errors(self, table: Table, backend: Backend) -> np.ndarray:
+        parts = [
+            self._measure(self._of_output(n), table, backend, n)[0]
+            for n in range(self.task.outputs)
+        ]
+        return sum(parts[1:], parts[0])
+
+    def trained(self, lesson: Lesson, table: RealTable, backend: Backend) -> "Trees":
+        copy = self.take(np.arange(len(self)))
+        for output in range(self.task.outputs):
+            tune(copy._of_output(output), self.language, lesson, table, output, backend)
+        return copy
+
+    def with_values_of(self, members: np.ndarray, others: "Trees") -> "Trees":
+        forest = compact(self.forest)
+        copy_trees(others.forest, select(forest, self.trees_of(members)))
+        return Trees(forest, self.language, self.task)
+
+    def _of_output(self, output: int) -> Forest:
+        return select(self.forest, np.s_[output :: self.task.outputs])
 
     def _measure(
         self,

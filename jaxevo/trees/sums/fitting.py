@@ -49,7 +49,7 @@ def goal_for(table: RealTable, output: int, rows: int) -> Goal:
     columns = np.ascontiguousarray(table.formula_scaling.apply(table.x[:rows]).T)
     weights = table.weights[:rows] / table.weights[:rows].sum()
     evidence = table.evidence * rows // len(table)
-    floor = 0.99 * table.exact * (table.baseline or 1) / table.y.shape[1]
+    floor = 0.01 * table.exact * (table.baseline or 1) / table.y.shape[1]
     return Goal(columns, table.scaled_y[:rows, output].copy(), weights, table.loss, evidence, floor)
 
 

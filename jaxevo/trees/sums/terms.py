@@ -9,16 +9,14 @@ import numpy as np
 from jaxevo.devices import Backend
 from jaxevo.tables.real import RealTable
 from jaxevo.trees import formulas
-from jaxevo.trees.algebra import ADD, DIV, LOG, MUL, SQRT, SQUARE, power, product, simplify
+from jaxevo.trees.algebra import ADD, DIV, EXP, LOG, MUL, SQRT, SQUARE, power, product, simplify
 from jaxevo.trees.encoding import decode, encode
 from jaxevo.trees.language import Language
-from jaxevo.trees.primitives import BUILT_IN
 from jaxevo.trees.sums import guard
 from jaxevo.trees.sums.fitting import Goal, Sum, Term, fit
 from jaxevo.trees.sums.proposals import LONGEST, Habitat
 from jaxevo.trees.symbols import Input, Symbols
 
-EXP = BUILT_IN["exp"]
 _TUNING_STEPS = 6
 _SNAP = 0.1  # a power this near to a half is taken to be that
 

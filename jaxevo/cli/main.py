@@ -1,11 +1,13 @@
-"""The `jaxevo` command."""
+"""The command's arguments, and `jaxevo run`."""
 
 import argparse
+import importlib
 import json
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import NoReturn
 
 import jax
@@ -36,7 +38,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(BAD_INPUT, f"jaxevo: {message}\n")
+        self.exit(BAD_INPUT, f"jaxevo: {' '.join(message.splitlines())}\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -45,6 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _keep_compiled_code()
     try:
         return options.command(options)
+    except BrokenPipeError:  # as when piped to `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (ValueError, OSError, MemoryError) as error:
         parser.error(str(error))
     except KeyboardInterrupt:
@@ -59,13 +64,42 @@ def _parser() -> argparse.ArgumentParser:
     run.set_defaults(command=_run)
     run.add_argument("algorithm", choices=ALGORITHMS)
     run.add_argument("problem", help=", ".join(PROBLEMS))
-    run.add_argument("--seed", type=int, default=0)
     run.add_argument("--population", type=int)
-    run.add_argument("--generations", type=int, help="the most to run (default: 1000)")
-    run.add_argument("--seconds", type=float, help="start no generation after this time")
-    run.add_argument("--save", type=_new_file, metavar="FILE", help="save the champion as JSON")
-    run.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+    fit = commands.add_parser("fit", help="find a formula or a network for a column of a table")
+    fit.set_defaults(command=lambda options: _tables().fit(options))
+    fit.add_argument("table", type=Path, help="a CSV file with a header")
+    fit.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+    fit.add_argument("--ignore", action="append", default=[], metavar="COLUMN", help="not an input")
+    fit.add_argument("--model", choices=["formula", "gp", "network"], default="formula")
+    fit.add_argument("--max-size", type=int, help="the largest model (default: 100 for a formula)")
+    fit.add_argument(
+        "--task",
+        choices=["regression", "classification"],
+        help="default: classification if the target is text or has two values",
+    )
+
+    predict = commands.add_parser("predict", help="print a saved model's predictions as CSV")
+    predict.set_defaults(command=lambda options: _tables().predict(options))
+    predict.add_argument("model", type=Path)
+    predict.add_argument("table", type=Path, help="its columns are matched by name")
+
+    for command in (run, fit):
+        command.add_argument("--seed", type=int, default=0)
+        command.add_argument("--generations", type=int, help="the most to run")
+        command.add_argument("--seconds", type=float, help="the most to take")
+        command.add_argument(
+            "--save", type=_new_file, metavar="FILE", help="save the model as JSON"
+        )
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+    for command in (fit, predict):
+        command.add_argument("--decimal", choices=[".", ","], default=".", help="the decimal mark")
     return parser
+
+
+def _tables() -> ModuleType:
+    """Imported on demand, so that `run` does not wait for pandas."""
+    return importlib.import_module("jaxevo.cli.tables")
 
 
 def _new_file(text: str) -> Path:

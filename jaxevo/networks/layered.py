@@ -1,0 +1,64 @@
+"""Networks on many rows: matrix products, one sweep for each layer, under vmap.
+
+With a table's rows to fill the vectors, this is several times faster than the node-by-node pass.
+"""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxevo.learning import descend
+from jaxevo.networks.activations import STEEP_TANH
+from jaxevo.tables.losses import Loss
+
+
+def batch_loss(loss: Loss, depth: int, weights: jax.Array, batch: tuple) -> jax.Array:
+    """One network's weighted loss. `depth` is at least the hidden nodes on its longest path.
+
+    The weights are [hidden + outputs, 1 + inputs + hidden]; x is [inputs, rows], y [outputs, rows].
+    """
+    x, y, row_weights = batch
+    inputs, hidden = len(x), len(weights) - len(y)
+    links = jnp.where(weights != 0, weights, 0)  # so that an absent link has no gradient
+    direct = weights[:, :1] + jnp.matmul(links[:, 1 : 1 + inputs], x, precision="highest")
+    sums = direct
+    for _ in range(depth):  # each sweep settles the nodes of one more layer
+        values = STEEP_TANH.function(sums[:hidden])
+        sums = direct + jnp.matmul(links[:, 1 + inputs :], values, precision="highest")
+    return (loss.of(jnp, sums[hidden:], y) * row_weights).sum()
+
+
+@dataclasses.dataclass(frozen=True)
+class Errors:
+    """[networks] the loss over all batches."""
+
+    loss: Loss
+    depth: int
+
+    def __call__(self, weights: jax.Array, batches: tuple) -> jax.Array:
+        def add(totals: jax.Array, batch: tuple) -> tuple[jax.Array, tuple]:
+            losses = jax.vmap(lambda own: batch_loss(self.loss, self.depth, own, batch))(weights)
+            return totals + losses, ()
+
+        return lax.scan(add, jnp.zeros(len(weights), weights.dtype), batches)[0]
+
+
+@dataclasses.dataclass(frozen=True)
+class Train:
+    """The weights after some steps, each network at its own rate."""
+
+    loss: Loss
+    depth: int
+    steps: int
+
+    def __call__(self, weights: jax.Array, batches: tuple, first: Any, rates: Any) -> jax.Array:
+        def gradient(weights: jax.Array, batch: tuple) -> jax.Array:
+            def mean_loss(own: jax.Array) -> jax.Array:
+                return batch_loss(self.loss, self.depth, own, batch) * len(batches[0])
+
+            return jax.vmap(jax.grad(mean_loss))(weights)
+
+        return descend(gradient, weights, batches, self.steps, first, rates[:, None, None])
