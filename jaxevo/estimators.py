@@ -13,6 +13,7 @@ from jaxevo import choosing, problems
 from jaxevo.algorithm import Algorithm
 from jaxevo.evolve import evolve
 from jaxevo.labels import Labels
+from jaxevo.networks.nndt import NNDT
 from jaxevo.problems.supervised import Supervised
 from jaxevo.settings import Count, Seconds, check
 from jaxevo.trees.gp import GP

@@ -130,9 +130,11 @@ def _header(path: Path) -> tuple[str, int, list[str]]:
     separator = max(SEPARATORS, key=fits)
     (line, names), *rows = split(separator)
     filled, where = [name for name in names if name], f"{path}, line {line}"
-    if len(filled) == 1 and len(names[0].split()) > 2 and _are_numbers(names[0].split()[:2]):
+    words = rows[0][1][0].split() if rows else []
+    if len(names) < len(words) and _are_numbers(words):
+        lacks = "there is no header, and " * _are_numbers(names[0].split())
         raise ValueError(
-            f"{where}: there is no header, and the columns are aligned with spaces;"
+            f"{where}: {lacks}the columns are aligned with spaces;"
             " save it with a line of names, and commas, semicolons or tabs between the columns"
         )
     if _are_numbers(filled):
