@@ -26,6 +26,7 @@ class Lesson:
     rate: float
     share: float
     first_batch: int  # of the table's rows; each step takes the next
+    decay: float = 0.0  # for networks
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -126,7 +126,7 @@ def test_xor_is_solved_within_its_budget(algorithm, most):
         ({"shares": "equal"}, "shares must be 'rank' or 'fitness', not 'equal'"),
         ({"elitism": "no"}, "elitism must be True or False"),
         ({"restart_after": 0}, "restart_after must be a whole number of at least 1"),
-        ({"pop_size": 10}, "NNDT has no setting 'pop_size'; use population, "),
+        ({"pop_size": 10}, "NNDT has no setting 'pop_size'; use .*population, "),
     ],
 )
 def test_impossible_settings_say_what_is_allowed(settings, message):

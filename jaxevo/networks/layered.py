@@ -54,11 +54,18 @@ class Train:
     depth: int
     steps: int
 
-    def __call__(self, weights: jax.Array, batches: tuple, first: Any, rates: Any) -> jax.Array:
-        def gradient(weights: jax.Array, batch: tuple) -> jax.Array:
-            def mean_loss(own: jax.Array) -> jax.Array:
-                return batch_loss(self.loss, self.depth, own, batch) * len(batches[0])
+    def __call__(
+        self, weights: jax.Array, batches: tuple, first: Any, rates: Any, decay: Any
+    ) -> jax.Array:
+        """`decay` is the precision of a normal prior on the links, over the number of rows."""
 
-            return jax.vmap(jax.grad(mean_loss))(weights)
+        def one_gradient(own: jax.Array, batch: tuple) -> jax.Array:
+            loss, slopes = jax.value_and_grad(batch_loss, 2)(self.loss, self.depth, own, batch)
+            # The prior counts for more where the noise is larger, and not at all in an exact fit.
+            noise = {"squared": 2 * loss, "absolute": loss}.get(self.loss.name, 1 / len(batches[0]))
+            return (slopes + noise * decay * own.at[:, 0].set(0)) * len(batches[0])
+
+        def gradient(weights: jax.Array, batch: tuple) -> jax.Array:
+            return jax.vmap(one_gradient, (0, None))(weights, batch)
 
         return descend(gradient, weights, batches, self.steps, first, rates[:, None, None])

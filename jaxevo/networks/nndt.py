@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.learning import LearningSettings
+from jaxevo.learning import LearningSettings, Lesson
 from jaxevo.networks import weights
 from jaxevo.networks.crossover import NO_PARENT, reproduce
 from jaxevo.networks.gene_pools import NodePool, empty_pool
@@ -90,6 +90,7 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
     difference_scale: Size = 0.75
 
     restart_after: Count | None = 15
+    weight_decay: Size = 20.0  # in learning steps
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -120,12 +121,12 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
     def for_tables(cls, **changes: Any) -> Self:
         """A few networks that learn much, inherit it, and are mutated gently."""
         suited: dict[str, Any] = {
-            "population": 16,
-            "initial_hidden": 16,
+            "population": 8,
+            "initial_hidden": 28,
             "initial_weight": 0.15,
             "max_species": 4,
             "species_threshold": 0.3,
-            "size_penalty": 3.0,
+            "size_penalty": 1.0,
             "parent_share": 0.25,
             "crossover_rate": 0.0,
             "topology_rate": 1.0,
@@ -134,7 +135,7 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
             "own_step_rate": 1.0,
             "difference_rate": 0.0,
             "restart_after": None,
-            "learning_steps": 100,
+            "learning_steps": 300,
             "learning_rate": 0.03,
             "learning_share": 1.0,
         }
@@ -154,6 +155,10 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
         if self.size_penalty and task.table is None:
             raise ValueError("size_penalty needs a Regression or a Classification; set it to 0")
         return self._first_population(task, seed, 0, self.restart_after)
+
+    def lesson(self, task: Task, generation: int) -> Lesson | None:
+        lesson = super().lesson(task, generation)
+        return lesson and dataclasses.replace(lesson, decay=self.weight_decay)
 
     def ask(self, state: NNDTState) -> Networks:
         return state.networks

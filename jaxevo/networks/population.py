@@ -100,12 +100,13 @@ class Networks(Models):
 
     def trained(self, lesson: Lesson, table: RealTable, backend: Backend) -> "Networks":
         copy, batches = self.take(np.arange(len(self))), table.on(backend, "network_batches")
+        decay = np.float32(lesson.decay / table.evidence)
 
         def train(members: np.ndarray, weights: np.ndarray, depth: int) -> None:
             rates = np.full(len(weights), lesson.rate, np.float32)
             rates[: len(members)] *= 1 if self.paces is None else self.paces[members]
             run = compiled(layered.Train(table.loss, depth, lesson.steps), backend)
-            learned = np.array(run(weights, batches, np.int32(lesson.first_batch), rates))
+            learned = np.array(run(weights, batches, np.int32(lesson.first_batch), rates, decay))
             packing.unpack(copy.genomes, members, learned[..., None])
 
         self._in_layered_chunks(train, backend)
@@ -127,7 +128,7 @@ class Networks(Models):
 
         jobs = []
         for slots, rows in buckets(self.slots().clip(_FEWEST_SLOTS_ON_TABLES)):
-            count = min(round_up(len(rows) // 2, 8, 4), 32)
+            count = min(round_up(len(rows) // 2, 4, 4), 32)
             if backend.wide:
                 most = round_down(max(1, 2**26 // self.padded_bytes(slots)))
                 count = min(round_up(len(rows), 32, 8), 2048, most)

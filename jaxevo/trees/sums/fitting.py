@@ -140,13 +140,14 @@ class Sum:
 def fit(goal: Goal, terms: tuple[Term, ...], near: Sum | None = None) -> Sum:
     """Least squares or, for another loss, Newton's method from the outputs of a nearby sum."""
     design = np.array([np.ones(len(goal.y)), *(term.column for term in terms)])
-    ridge = _RIDGE + _LOGISTIC_RIDGE / goal.evidence * (goal.loss.name == "logistic")
+    ridge = _LOGISTIC_RIDGE / goal.evidence * (goal.loss.name == "logistic")
     outputs = np.zeros(len(goal.y)) if near is None else near.outputs
     for _ in range(max(1, goal.loss.steps)):
         gradient, curvature = goal.loss.slopes(np, outputs, goal.y)
         weights, wanted = goal.weights * curvature, outputs - gradient / curvature
         weighted = design * weights
-        inverse = np.linalg.inv(weighted @ design.T + ridge * np.eye(len(design)))
+        normal = weighted @ design.T
+        inverse = np.linalg.inv(normal + (ridge + _RIDGE * normal.max()) * np.eye(len(design)))
         coefficients = inverse @ (weighted @ wanted)
         outputs = coefficients @ design
     error = float(goal.weights @ goal.loss.of(np, outputs, goal.y))

@@ -35,7 +35,7 @@ class SumOfBlocks(Algorithm[SumState]):
     primitives: tuple[str, ...] = guard.NAMES
     max_size: Annotated[int, Between(5, 1000)] = 100
     block_size: Annotated[int, Between(1, LONGEST)] = 15
-    penalty: Size = 2.0
+    penalty: Size = 2.5
     patience: Count = 6
     restart_rate: Share = 0.25
     drop_rate: Share = 0.3
