@@ -21,3 +21,8 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 def mean_with_interval(values: Sequence[float]) -> str:
     """The mean and its 95% confidence interval."""
     return f"{np.mean(values):,.0f} ± {1.96 * np.std(values, ddof=1) / len(values) ** 0.5:,.0f}"
+
+
+def geometric_mean(values: Sequence) -> np.ndarray:
+    """Along the first axis."""
+    return np.exp(np.log(values).mean(0))

@@ -90,6 +90,9 @@ class _Evolved(BaseEstimator):
         self.front_ = choosing.affordable_front(result, problem.table)
         self.best_ = self._choose(problem, algorithm)
         self.history_, self.device_ = result.history, result.device
+        if result.reason == "interrupted":
+            # The best so far is fitted, but a grid search must stop rather than compare it.
+            raise KeyboardInterrupt
         return self
 
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> Supervised:

@@ -96,3 +96,16 @@ def test_an_estimator_with_a_users_primitive_clones_and_pickles_without_its_data
 def test_the_wrong_kind_of_algorithm_is_refused():
     with pytest.raises(ValueError, match=r"SumOfBlocks\(\) or GP\(\) or LearningGP\(\)"):
         SymbolicRegressor(NNDT()).fit(FRAME, NOISY)
+
+
+def test_ctrl_c_stops_a_fit_but_leaves_the_best_so_far(monkeypatch):
+    def interrupt(self, state):
+        if state.evaluations == 3000:
+            raise KeyboardInterrupt
+        return {}
+
+    monkeypatch.setattr(GP, "details", interrupt)
+    model = SymbolicRegressor(GP())
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(FRAME, NOISY)
+    assert model.score(FRAME, NOISY) > 0.5

@@ -26,7 +26,7 @@ def run() -> None:
             "rows",
             "population",
             "`GP()`",
-            "mean size",
+            "mean size (last)",
             "Operon",
             "its last size",
             "times faster",
@@ -43,9 +43,16 @@ def run() -> None:
 
 def _pagie_rows() -> Iterator[list]:
     for rows, population in ((1024, 10_000), (1024, 100_000), (32, 10_000), (100_000, 500)):
-        # Without pressure on size, the trees grow to about the size of Operon's.
+        # With a deep start and no pressure on size, the trees are about as large as Operon's.
         algorithm = GP(
-            population=population, primitives=PRIMITIVES, max_size=64, parsimony=0, hoist_rate=0
+            population=population,
+            primitives=PRIMITIVES,
+            max_size=64,
+            parsimony=0,
+            hoist_rate=0,
+            min_depth=5,
+            max_depth=8,
+            tournament=5,
         )
         problem = problems.Regression(*pagie(rows))
         ours = time_run(algorithm, problem, generations=30, target=math.inf)
@@ -55,7 +62,7 @@ def _pagie_rows() -> Iterator[list]:
         beside = ["not installed", "", ""]
         if peer:
             beside = [f"{peer[0] / 1e9:.2f}", f"{peer[1]:.0f}", f"{rate / peer[0]:.1f}"]
-        size = f"{last.evaluated_size / last.evaluations:.0f}"
+        size = f"{last.evaluated_size / last.evaluations:.0f} ({last.mean_size:.0f})"
         yield [
             f"{rows:,}",
             f"{population:,}",

@@ -37,7 +37,13 @@ def fit(options: argparse.Namespace) -> int:
         progress=sys.stderr.isatty(),
     )
     started = time.perf_counter()
-    model = estimator.fit(x[~testing], y[~testing]).best_
+    try:
+        estimator.fit(x[~testing], y[~testing])
+    except KeyboardInterrupt:
+        if not hasattr(estimator, "best_"):
+            raise
+        print("jaxevo: interrupted; this is the best so far", file=sys.stderr)
+    model = estimator.best_
     summary = {
         "target": y.name,
         "task": "classification" if data.classify else "regression",

@@ -49,7 +49,7 @@ class LearningState:
 class LearningGP(TreeSettings, Algorithm[LearningState]):
     """The defaults are the best general setting that we know; `paper()` is the published one.
 
-    docs/learning-gp.md explains each setting.
+    docs/gp.md explains each setting.
     """
 
     population: PopulationSize = 256
@@ -58,7 +58,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
 
     learners: Share = 1.0
     root_blocks: bool = True
-    protection: Share = 0.25
+    protection: Share | None = None  # 0.25 on truth tables, and 0 on real values
     join_blocks: bool = True
     keep_introns: bool = False
 
@@ -148,9 +148,8 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         grammar = state.trees.language.grammar
         recipients, donors = parents = residents.draw_pairs(rng, self.batch, evaluations)
         sprouts = self._sprouts(rng, len(recipients), state.library, grammar)
-        rules = BlockRules(
-            float(self.protection), self.join_blocks and bool(grammar.arities.max() > 1)
-        )
+        protection = 0.25 * grammar.boolean if self.protection is None else float(self.protection)
+        rules = BlockRules(protection, self.join_blocks and state.trees.language.arity > 1)
         brood = breed(rng, residents, standing.blocks, parents, sprouts, grammar, rules)
         learns = standing.learner[recipients] | standing.learner[donors]
         return LearningState(
