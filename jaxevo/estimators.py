@@ -1,7 +1,7 @@
 """scikit-learn estimators."""
 
 import time
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -15,7 +15,7 @@ from jaxevo.evolve import evolve
 from jaxevo.labels import Labels
 from jaxevo.networks.nndt import NNDT
 from jaxevo.problems.supervised import Supervised
-from jaxevo.settings import Count, Seconds, check
+from jaxevo.settings import Between, Seconds, check
 from jaxevo.trees.gp import GP
 from jaxevo.trees.learning_gp import LearningGP
 from jaxevo.trees.sums.sum_of_blocks import SumOfBlocks
@@ -65,7 +65,7 @@ class _Evolved(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         started = time.perf_counter()
         check("seconds", self.seconds, Seconds | None)
-        check("max_size", self.max_size, Count | None)
+        check("max_size", self.max_size, Annotated[int, Between(5)] | None)
         if not isinstance(self.algorithm, (*self._algorithms, type(None))):
             names = " or ".join(f"{kind.__name__}()" for kind in self._algorithms)
             raise ValueError(
@@ -97,6 +97,9 @@ class _Evolved(BaseEstimator):
 
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> Supervised:
         target = getattr(y, "name", None)
+        for name, kind in X.dtypes.items() if hasattr(X, "select_dtypes") else ():
+            if kind.kind in "mM":
+                raise ValueError(f"the column {name!r} holds times; convert them to numbers")
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         if isinstance(self, ClassifierMixin):
             check_classification_targets(y)
@@ -146,7 +149,7 @@ class _Symbolic(_Evolved):
     _algorithms = SumOfBlocks, GP, LearningGP
 
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
-        most = min(max(self._most_nodes(problem), 5 * problem.task.outputs), 1000)
+        most = min(max(self._most_nodes(problem), 5 * problem.task.outputs), 2000)
         algorithm = self.algorithm or SumOfBlocks(max_size=most)
         return algorithm, 1000 if isinstance(algorithm, SumOfBlocks) else 200
 
@@ -155,8 +158,8 @@ class _Symbolic(_Evolved):
         return choosing.model(self.front_, problem.table, self._most_nodes(problem), penalty)
 
     def _most_nodes(self, problem: Supervised) -> int:
-        """By default 100, or 5 for each class where there are more than 20."""
-        return self.max_size or max(100, 5 * problem.task.outputs)
+        """More than five classes get 20 nodes each, since with fewer some are never predicted."""
+        return self.max_size or max(100, 20 * problem.task.outputs)
 
     def to_sympy(self) -> Any:
         check_is_fitted(self)

@@ -80,6 +80,10 @@ def test_a_file_as_people_save_it_gives_the_clean_files_result(fit, text, option
         (with_column("", range(40)), "column '(column 1)': it only numbers the rows"),
         (with_column("rare", [1] + [""] * 39), "column 'rare': 39 of its 40 cells are missing"),
         (with_cell("NA"), "1 row (line 5): missing cells in 'mass' (1)"),
+        (
+            CLEAN + "NA,NA,NA\n",
+            "1 row (line 42): missing cells in 'mass' (1), 'speed' (1), 'Push' (1)",
+        ),
         (with_cell(" ? "), "1 row (line 5): missing cells in 'mass' (1)"),
     ],
 )
@@ -97,6 +101,12 @@ def test_nothing_is_left_out_silently(fit, text, note):
         ("\n".join(LINES[1:]), "add a header"),
         (CLEAN.replace(",", "   "), "the columns are aligned with spaces"),
         (with_cell("1O.5"), "line 5: 'mass' is '1O.5', not a plain number"),
+        (with_column("note", ['"big', *"abc", '5"', *"x" * 35]), "line 2: a quotation mark"),
+        (
+            with_column("note", ['"a\nb"'] * 40).replace(ROWS[3][0], "1O", 1),
+            "line 8: 'mass' is '1O'",
+        ),
+        (with_column("load", ["4.5 kg"] * 40), "'load' is '4.5 kg', not a plain number"),
         (with_cell("inf"), "line 5: 'mass' is infinite"),
         (with_column("cost", ["$4"] * 40), "line 2: 'cost' is '$4', not a plain number"),
         (with_cell("1,2"), "Expected 3 fields in line 5, saw 4"),
@@ -130,7 +140,7 @@ def test_text_output_has_the_formula_the_held_out_error_and_the_device(command):
 def test_predict_matches_columns_by_name_and_keeps_a_line_for_each_row(fit, command, model):
     fit(CLEAN, "--save", "m.json", "--model", model)
     status, out, err = command(
-        "note;SPEED;mass\na;2;3\nb;;4\nc;5;6\n", "predict", "m.json", "t.csv"
+        "note;SPEED;mass\na;2;3\nNA;NA;NA\nc;5;6\n", "predict", "m.json", "t.csv"
     )
     header, first, gap, last = csv.reader(io.StringIO(out))
     expected = jaxevo.load("m.json")([[3, 2], [6, 5]])[:, 0].tolist()
@@ -151,3 +161,26 @@ def test_classes_come_back_as_they_were_written_but_inert(fit, command, labels, 
     assert summary["test"]["accuracy"] >= 0.9
     out = command("mass,speed\n1,5\n9,5\n", "predict", "m.json", "t.csv")[1]
     assert out.splitlines() == ["kind", *written]
+
+
+def test_a_class_that_looks_missing_is_named_and_can_be_kept(fit):
+    text = with_column("region", ["EU", "NA", "-", "EU"] * 10)
+    (note,) = fit(text, target="region")["left_out"]
+    assert note.endswith("'region' (10); if 'NA' is a class, pass --missing ''")
+    summary = fit(text, "--missing", "", target="region")
+    assert (summary["left_out"], summary["formula"].count("\n")) == ([], 2)
+
+
+def test_predict_reads_a_single_column_with_decimal_commas(fit, command):
+    fit(
+        with_column("double", [2 * float(row[0]) for row in ROWS]),
+        "--save",
+        "m.json",
+        "--ignore",
+        "speed",
+        "--ignore",
+        "push",
+        target="double",
+    )
+    out = command("mass\n1,5\nNA\n2,5\n", "predict", "m.json", "t.csv", "--decimal", ",")[1]
+    assert out.splitlines() == ["double", "3.0", '""', "5.0"]

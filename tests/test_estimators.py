@@ -109,3 +109,9 @@ def test_ctrl_c_stops_a_fit_but_leaves_the_best_so_far(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         model.fit(FRAME, NOISY)
     assert model.score(FRAME, NOISY) > 0.5
+
+
+def test_each_of_many_classes_gets_enough_nodes_to_be_predicted():
+    x = RNG.uniform(0, 1, (800, 2))
+    y = (x[:, 0] * 20).astype(int)
+    assert SymbolicClassifier(generations=100, random_state=0).fit(x, y).score(x, y) > 0.85

@@ -1,5 +1,6 @@
 import math
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,3 +153,11 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(algorithm, monkeypat
         return result.best, result.history
 
     assert run(1) == run(3)
+
+
+@pytest.mark.parametrize("name", ["gp", "blocks"])
+def test_a_shifted_input_stays_whole_so_that_float32_can_follow_the_formula(name):
+    x = np.column_stack([1e6 + np.arange(101), X[:101, 0]])
+    model = evolve(ALGORITHMS[name], problems.Regression(x, 0.37 * np.arange(101))).best
+    assert str(model) == "0.37 * (x0 - 1000050) + 18.5"
+    np.testing.assert_allclose(jax.jit(model)(x.astype(np.float32)), model(x), atol=1e-5)

@@ -1,1 +1,3 @@
 """The `jaxevo` command."""
+
+BAD_INPUT, INTERRUPTED = 2, 130  # exit statuses

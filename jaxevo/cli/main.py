@@ -14,6 +14,7 @@ import jax
 
 from jaxevo import problems
 from jaxevo.algorithm import Algorithm
+from jaxevo.cli import BAD_INPUT, INTERRUPTED
 from jaxevo.evolve import evolve
 from jaxevo.networks.nndt import NNDT
 from jaxevo.result import Result
@@ -33,7 +34,6 @@ PROBLEMS: dict[str, Callable[..., problems.Problem]] = {
     "multiplexer-N": problems.Multiplexer,
     "double-pole": problems.DoublePole,
 }
-BAD_INPUT, INTERRUPTED = 2, 130
 
 
 class _Parser(argparse.ArgumentParser):
@@ -94,6 +94,13 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--json", action="store_true", help="print one JSON object")
     for command in (fit, predict):
         command.add_argument("--decimal", choices=[".", ","], default=".", help="the decimal mark")
+        command.add_argument(
+            "--missing",
+            type=str.split,
+            default="NA N/A n/a NaN nan NULL null #N/A ?",
+            metavar="WORDS",
+            help="what marks a missing value, besides an empty cell (default: %(default)r)",
+        )
     return parser
 
 

@@ -5,14 +5,16 @@ import dataclasses
 import itertools
 import re
 import statistics
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 SEPARATORS = "\t;|,"  # the comma comes last, since it may also be in names and numbers
-MISSING = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "#N/A", "?", "-", "."]
-_LOOKS_NUMERIC = re.compile(r"[-−+(]?\s*[$€£¥]?\s*[-−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%$€£)]?")
+_LOOKS_NUMERIC = re.compile(
+    r"[-−+(]?\s*[$€£¥]?\s*[-−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*([%$€£)]|\s[a-zA-Z°µ/²³]{1,4})?"
+)
 _DATE = re.compile(r"\d{1,4}\.\d{1,2}\.\d{2,4}")
 
 
@@ -21,6 +23,7 @@ class Sheet:
     path: Path
     cells: pd.DataFrame  # indexed by the line in the file, and without empty lines
     decimal: str
+    missing: tuple[str, ...]  # what stands for a missing value, besides an empty cell
 
     def find(self, name: str) -> str:
         """The column of that name. Letter case matters only where it alone tells two apart."""
@@ -34,7 +37,7 @@ class Sheet:
 
     def text(self, name: str) -> pd.Series:
         cells = self.cells[name].astype("string").str.strip()
-        return cells.mask(cells.isin(MISSING))
+        return cells.mask(cells.isin(["", *self.missing]))
 
     def numbers(self, name: str) -> pd.Series | None:
         """The column as floats, with NaN for missing cells; None if it is a column of text."""
@@ -62,7 +65,7 @@ class Sheet:
         line, cell = unread.index[0], unread.iloc[0]
         advice = "correct it, or empty the cell"
         if numberlike.iloc[0]:
-            advice = "save numbers without units, grouping or typographic signs"
+            advice = "save numbers without units, grouping or typographic signs, or use --ignore"
         if self.decimal == "." and re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell):
             advice = "if that is a decimal comma, pass --decimal ,"
         raise ValueError(f"{self._place(name, line)} is {cell!r}, not a plain number; {advice}")
@@ -71,13 +74,12 @@ class Sheet:
         return f"{self.path}, line {line}: {name!r}"
 
 
-def read(path: Path, decimal: str = ".", as_text: str | None = None) -> Sheet:
+def read(path: Path, decimal: str, missing: Sequence[str], as_text: str | None = None) -> Sheet:
     """`as_text` names a column to keep as it is written, so that a label such as 007 survives."""
     try:
-        separator, line, names = _header(path)
-        keep = {
-            n: "string" for n, name in enumerate(names) if _plain(name) == _plain(as_text or "")
-        }
+        separator, line, names = _header(path, decimal)
+        lines, filled = _records(path, separator, line, len(names))
+        raw = [n for n, name in enumerate(names) if as_text and _plain(name) == _plain(as_text)]
         cells = pd.read_csv(
             path,
             sep=separator,
@@ -86,21 +88,19 @@ def read(path: Path, decimal: str = ".", as_text: str | None = None) -> Sheet:
             names=range(len(names)),
             encoding="utf-8-sig",
             decimal=decimal,
-            dtype=keep,
-            na_values=MISSING,
+            dtype=dict.fromkeys(raw, "string"),
+            na_values={n: [""] if n in raw else ["", *missing] for n in range(len(names))},
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
         )
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from None
     except (pd.errors.ParserError, csv.Error) as error:
         raise ValueError(f"{path} is not a regular table: {error}".strip()) from None
-    cells.index += line + 1
     # A spreadsheet may pad the table with empty rows and unnamed, empty columns.
-    cells = cells.dropna(how="all")
+    cells = cells.set_axis(lines)[np.array(filled, bool)]
     kept = [n for n, name in enumerate(names) if name or cells[n].notna().any()]
     cells = cells[kept].set_axis([names[n] or f"(column {n + 1})" for n in kept], axis=1)
     if cells.columns.has_duplicates:
@@ -108,10 +108,32 @@ def read(path: Path, decimal: str = ".", as_text: str | None = None) -> Sheet:
         raise ValueError(f"{path} has two columns named {twice!r}; rename one")
     if cells.empty:
         raise ValueError(f"{path} has no rows below its header")
-    return Sheet(path, cells, decimal)
+    return Sheet(path, cells, decimal, tuple(missing))
 
 
-def _header(path: Path) -> tuple[str, int, list[str]]:
+def _records(path: Path, separator: str, header: int, width: int) -> tuple[list[int], list[bool]]:
+    """For each row below the header, its first line and whether anything is written in it."""
+    lines, filled, line = [], [], header + 1
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.reader(file, delimiter=separator, skipinitialspace=True)
+        for row in itertools.islice(rows, header, None):
+            if rows.line_num > line and any(_holds_rows(cell, separator, width) for cell in row):
+                raise ValueError(
+                    f"{path}, line {line}: a quotation mark there is not closed until line"
+                    f" {rows.line_num}, which would swallow the rows between"
+                )
+            lines.append(line)
+            filled.append(bool("".join(row).strip()))
+            line = rows.line_num + 1
+    return lines, filled
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    breaks = len(cell.splitlines()) - 1
+    return breaks > 0 and cell.count(separator) >= breaks * max(1, width - 1)
+
+
+def _header(path: Path, decimal: str) -> tuple[str, int, list[str]]:
     """The separator, the header's line, and its names."""
     with path.open(encoding="utf-8-sig", newline="") as file:
         lines = list(itertools.islice(file, 50))
@@ -123,7 +145,7 @@ def _header(path: Path) -> tuple[str, int, list[str]]:
     def fits(separator: str) -> tuple[bool, bool]:
         widths = [len(row) for _, row in split(separator)]
         splits_most = statistics.median(widths) > 1
-        return splits_most and widths[0] > 1, splits_most
+        return splits_most and widths[0] > 1, splits_most and separator != decimal
 
     if not split(","):
         raise ValueError(f"{path} is empty")
@@ -154,7 +176,7 @@ def _header(path: Path) -> tuple[str, int, list[str]]:
 
 
 def _are_numbers(cells: list[str]) -> bool:
-    return all(_LOOKS_NUMERIC.fullmatch(cell) or cell in MISSING for cell in cells)
+    return all(_LOOKS_NUMERIC.fullmatch(cell) or cell in ("", "?", "NA") for cell in cells)
 
 
 def _plain(name: str) -> str:

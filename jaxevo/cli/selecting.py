@@ -42,6 +42,9 @@ def select(sheet: Sheet, target_name: str, task: str | None, ignore: list[str]) 
     if incomplete.any():
         columns = ", ".join(f"{name!r} ({count})" for name, count in gaps.sum().items() if count)
         left_out.append(f"{lines_of(incomplete)}: missing cells in {columns}")
+        tokens = sheet.cells[target_name][target.isna()].dropna().str.strip().unique()
+        if classify and any(tokens):
+            left_out[-1] += f"; if {max(tokens)!r} is a class, pass --missing ''"
     if (~incomplete).sum() < FEWEST_ROWS:
         raise ValueError(
             f"{sheet.path} has {(~incomplete).sum()} complete rows, and a fit needs {FEWEST_ROWS}"

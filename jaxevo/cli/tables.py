@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import jaxevo
-from jaxevo.cli import reading
+from jaxevo.cli import INTERRUPTED, reading
 from jaxevo.cli.selecting import Selection, lines_of, select
 from jaxevo.models import Model
 from jaxevo.settings import Seed, check
@@ -22,7 +22,7 @@ def fit(options: argparse.Namespace) -> int:
     check("seed", options.seed, Seed)
     if options.save and options.save.exists() and options.save.samefile(options.table):
         raise ValueError(f"--save {options.save} would overwrite the table")
-    sheet = reading.read(options.table, options.decimal, as_text=options.target)
+    sheet = reading.read(options.table, options.decimal, options.missing, as_text=options.target)
     data = select(sheet, options.target, options.task, options.ignore)
     testing = _held_out(data, options.seed)
     x, y = data.inputs, data.target.astype(object if data.classify else float)
@@ -36,13 +36,14 @@ def fit(options: argparse.Namespace) -> int:
         random_state=np.random.RandomState(np.random.MT19937(options.seed)),
         progress=sys.stderr.isatty(),
     )
-    started = time.perf_counter()
+    started, status = time.perf_counter(), 0
     try:
         estimator.fit(x[~testing], y[~testing])
     except KeyboardInterrupt:
         if not hasattr(estimator, "best_"):
             raise
         print("jaxevo: interrupted; this is the best so far", file=sys.stderr)
+        status = INTERRUPTED
     model = estimator.best_
     summary = {
         "target": y.name,
@@ -59,7 +60,7 @@ def fit(options: argparse.Namespace) -> int:
     print(json.dumps(summary) if options.json else _as_text(summary, model))
     if options.save:
         model.save(options.save)
-    return 0
+    return status
 
 
 def _held_out(data: Selection, seed: int) -> np.ndarray:
@@ -121,7 +122,10 @@ def _as_text(summary: dict, model: Model) -> str:
 
 def predict(options: argparse.Namespace) -> int:
     """Writes one line for each row of the table, which is empty where there is no prediction."""
-    model, sheet = jaxevo.load(options.model), reading.read(options.table, options.decimal)
+    model, sheet = (
+        jaxevo.load(options.model),
+        reading.read(options.table, options.decimal, options.missing),
+    )
     columns = {}
     for name in model.input_names:
         columns[name] = sheet.numbers(sheet.find(name))

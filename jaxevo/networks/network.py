@@ -58,8 +58,9 @@ class Network(Model):
         )
 
     def __str__(self) -> str:
-        statements = self._statements("{:.4g}".format)
-        return "\n".join([repr(self), *(f"  {line.replace('math.', '')}" for line in statements)])
+        legend = [f"x{n} is {name!r}" for n, name in enumerate(self.labels.inputs or ())]
+        statements = [line.replace("math.", "") for line in self._statements("{:.4g}".format)]
+        return "\n  ".join([repr(self), *legend, *statements])
 
     def __repr__(self) -> str:
         return (

@@ -90,7 +90,7 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
     difference_scale: Size = 0.75
 
     restart_after: Count | None = 15
-    weight_decay: Size = 20.0  # in learning steps
+    weight_decay: Size = 30.0  # in learning steps
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -126,7 +126,7 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
             "initial_weight": 0.15,
             "max_species": 4,
             "species_threshold": 0.3,
-            "size_penalty": 1.0,
+            "size_penalty": 0.5,
             "parent_share": 0.25,
             "crossover_rate": 0.0,
             "topology_rate": 1.0,

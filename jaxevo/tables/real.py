@@ -1,6 +1,7 @@
 """Tables of real numbers: shifted and scaled in float64 here, searched in float32 on the device."""
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,7 +94,10 @@ class RealTable(Table):
     def formula_scaling(self) -> Scaling:
         """Changes only the inputs that need it, so that sin(angle) and a + b stay natural."""
         means, spreads = self._moments(self.x)
-        shifts = np.where(np.abs(means) > DWARFS * spreads, means, 0)
+        shifts = np.zeros_like(means)
+        for column in np.flatnonzero(np.abs(means) > DWARFS * spreads):
+            places = 1 - math.floor(math.log10(spreads[column])) if spreads[column] else 400
+            shifts[column] = round(float(means[column]), places)  # it will be printed
         sizes = np.hypot(means - shifts, spreads)
         natural = (NATURAL_SIZES[0] <= sizes) & (sizes <= NATURAL_SIZES[1])
         return Scaling(shifts, np.where(natural | (sizes == 0), 1, sizes))

@@ -4,6 +4,7 @@ Every part is kept as offset + Σ coefficient × product, and a product as power
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,12 +26,22 @@ class Sum(NamedTuple):
     terms: dict[Product, float]
 
 
-def simplify(symbols: Symbols) -> Symbols:
-    """The same functions, defined wherever they were, and never longer."""
+def simplify(symbols: Symbols, shifts: Sequence[float] = ()) -> Symbols:
+    """The same functions, defined wherever they were, and never longer.
+
+    An input less one of the `shifts` stays whole: multiplied out, it would lose its precision.
+    """
+
+    def apply(primitive: Primitive, arguments: list[Sum]) -> Sum:
+        a, b = arguments[0], arguments[-1]
+        if primitive == SUB and a.terms and not b.terms and b.offset and b.offset in shifts:
+            return _factor((SUB, *_write(a), b.offset))
+        return _apply(primitive, arguments)
+
     if len(symbols) > MAX_SIZE:
         return symbols
     try:
-        sums = fold(symbols, lambda column: _factor((Input(column),)), _number, _apply)
+        sums = fold(symbols, lambda column: _factor((Input(column),)), _number, apply)
         shorter = tuple(symbol for total in sums for symbol in _write(total))
     except ArithmeticError:
         return symbols

@@ -33,8 +33,12 @@ def in_users_units(parts: list[Symbols], table: RealTable) -> Tree:
     symbols: Symbols = ()
     for part, shift, scale in zip(parts, *table.y_scaling, strict=True):
         symbols += (ADD, MUL, float(scale), *unscale_inputs(part, table), float(shift))
-    tree = Tree(table.x.shape[1], simplify(symbols), labels=table.labels)
+    tree = Tree(table.x.shape[1], simplified(symbols, table), labels=table.labels)
     return _with_short_constants(tree, table)
+
+
+def simplified(symbols: Symbols, table: RealTable) -> Symbols:
+    return simplify(symbols, table.formula_scaling.shifts.tolist())
 
 
 def unscale_inputs(symbols: Symbols, table: RealTable) -> Symbols:
@@ -62,13 +66,14 @@ def _with_short_constants(tree: Tree, table: RealTable) -> Tree:
                 return trial
         return base
 
-    places = [place for place, symbol in enumerate(tree.symbols) if isinstance(symbol, float)]
+    shifts = set(table.formula_scaling.shifts.tolist()) - {0}  # which are round already
+    places = [n for n, s in enumerate(tree.symbols) if isinstance(s, float) and s not in shifts]
     short = shortest(tree, places, (3, 4, 5, 6, 8, 10, 12))
     if len(places) <= _FEW_CONSTANTS:
         for place in places:
             short = shortest(short, [place], (0, 1, 2, 3, 4, 6))
     # Gathering again removes what a 0 or a 1 has made idle.
-    gathered = dataclasses.replace(tree, symbols=simplify(short.symbols))
+    gathered = dataclasses.replace(tree, symbols=simplified(short.symbols, table))
     if gathered.size < short.size:
         short = _with_short_constants(gathered, table)
     unseen_rows = len(table) > _ROWS_TO_ROUND_BY

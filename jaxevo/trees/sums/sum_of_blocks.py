@@ -33,7 +33,7 @@ class SumOfBlocks(Algorithm[SumState]):
 
     population: Annotated[int, Between(2, 65_536)] = 256
     primitives: tuple[str, ...] = guard.NAMES
-    max_size: Annotated[int, Between(5, 1000)] = 100
+    max_size: Annotated[int, Between(5, 2000)] = 100
     block_size: Annotated[int, Between(1, LONGEST)] = 15
     penalty: Size = 2.5
     patience: Count = 6

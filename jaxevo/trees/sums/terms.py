@@ -9,7 +9,7 @@ import numpy as np
 from jaxevo.devices import Backend
 from jaxevo.tables.real import RealTable
 from jaxevo.trees import formulas
-from jaxevo.trees.algebra import ADD, DIV, EXP, LOG, MUL, SQRT, SQUARE, power, product, simplify
+from jaxevo.trees.algebra import ADD, DIV, EXP, LOG, MUL, SQRT, SQUARE, power, product
 from jaxevo.trees.encoding import decode, encode
 from jaxevo.trees.language import Language
 from jaxevo.trees.sums import guard
@@ -55,7 +55,8 @@ class Workshop:
         """Scaling an input can cost a constant, so the size is taken in the user's units."""
         if not any(isinstance(s, Input) and s.column in self._rescaled for s in symbols):
             return len(symbols) + 3
-        return 1 + len(simplify((MUL, np.pi, *formulas.unscale_inputs(symbols, self.table))))
+        weighted = (MUL, np.pi, *formulas.unscale_inputs(symbols, self.table))
+        return 1 + len(formulas.simplified(weighted, self.table))
 
     @functools.cached_property
     def _rescaled(self) -> frozenset[int]:
