@@ -21,8 +21,8 @@ class Tape(NamedTuple):
     instructions: np.ndarray  # [capacity, 2 + the greatest arity] int32
     length: int
     slots: int
-    wanted: int  # the first slots, which hold the inputs and then the values asked for
-    answers: np.ndarray  # the slot of each tree or, for subtrees, of each node in turn
+    wanted: np.ndarray  # the distinct slots that end up holding the values asked for
+    answers: np.ndarray  # for each tree or, with subtrees, each node in turn: an index into those
 
 
 def intern(forest: Forest, grammar: Grammar, nodes: int, subtrees: bool) -> Tape:
@@ -35,9 +35,9 @@ def intern(forest: Forest, grammar: Grammar, nodes: int, subtrees: bool) -> Tape
     ids = memory.empty(nodes, np.int32)
     answers = ids if subtrees else np.empty(len(forest.roots), np.int32)
     length = _intern(forest, grammar, subtrees, instructions, table, ids, answers)
-    scratch = memory.empty((3, grammar.inputs + length), np.int32)
+    scratch = memory.empty((4, grammar.inputs + length), np.int32)
     wanted, slots = _assign_slots(instructions[:length], grammar, answers, scratch)
-    return Tape(instructions, length, slots, wanted, answers)
+    return Tape(instructions, length, slots, scratch[3, :wanted], answers)
 
 
 @kernel
@@ -94,20 +94,24 @@ def _assign_slots(
     instructions: np.ndarray, grammar: Grammar, answers: np.ndarray, scratch: np.ndarray
 ) -> tuple[int, int]:
     """Turns ids into slots, from the last instruction back: a value is live from its last use."""
-    slot_of, free, inputs = scratch[0], scratch[1], grammar.inputs
+    slot_of, free, answer_of, wanted = scratch[0], scratch[1], scratch[2], scratch[3]
+    inputs = pinned = grammar.inputs  # pinned slots are never used again
     for value in range(len(slot_of)):
-        slot_of[value] = value if value < inputs else _UNUSED
-    wanted = inputs
+        slot_of[value], answer_of[value] = value if value < inputs else _UNUSED, _UNUSED
+    count = 0
     for n in range(len(answers)):
-        if slot_of[answers[n]] == _UNUSED:
-            slot_of[answers[n]], wanted = wanted, wanted + 1
-        answers[n] = slot_of[answers[n]]
+        value = answers[n]
+        if slot_of[value] == _UNUSED:
+            slot_of[value], pinned = pinned, pinned + 1
+        if answer_of[value] == _UNUSED:
+            answer_of[value], wanted[count], count = count, slot_of[value], count + 1
+        answers[n] = answer_of[value]
 
-    slots, spare = wanted, 0
+    slots, spare = pinned, 0
     for n in range(len(instructions) - 1, -1, -1):
         instruction, target = instructions[n], slot_of[inputs + n]
         instruction[TARGET] = target
-        if target >= wanted:  # the slot freed last is used first, as it is still in the cache
+        if target >= pinned:  # the slot freed last is used first, as it is still in the cache
             free[spare], spare = target, spare + 1
         if instruction[CODE] == CONSTANT:
             instruction[CODE] = len(grammar.arities)  # the last branch of the interpreter
@@ -120,4 +124,4 @@ def _assign_slots(
             elif slot_of[value] == _UNUSED:
                 slot_of[value], slots = slots, slots + 1
             instruction[field] = slot_of[value]
-    return wanted, slots
+    return count, slots

@@ -24,7 +24,6 @@ class Chunk(NamedTuple):
     starts: np.ndarray  # [buckets + 1] int64
     positions: int  # the padded length, which is at least `starts[-1]`
     width: int
-    fewest_roots: int  # the least padded count of members
 
 
 def plan_chunks(
@@ -33,7 +32,8 @@ def plan_chunks(
     """The bytes are the device memory that each node, padding included, and each tree will take."""
     order = np.argsort(~sizes.astype(np.uint16), kind="stable")  # a radix sort
     longest = int(sizes[order[0]])
-    width, least, most_buckets = 16, 4096, len(sizes)
+    # On a CPU, a large population gets longer chunks, which repay their dispatch better.
+    width, least, most_buckets = 16, 4096 if len(sizes) < 8192 else 16384, len(sizes)
     if backend.wide:
         least = 32
         most = round_down(
@@ -50,15 +50,8 @@ def plan_chunks(
         last = int(np.searchsorted(ends, ends[first] + positions, "right")) - 1
         last = min(last, first + most_buckets)
         starts = ends[first : last + 1] - ends[first]
-        chunks.append(
-            Chunk(
-                order[first * width : last * width],
-                starts,
-                positions,
-                width,
-                width if backend.wide else 1024,
-            )
-        )
+        members = order[first * width : last * width]
+        chunks.append(Chunk(members, starts, positions, width))
         first = last
     return chunks
 
@@ -111,7 +104,7 @@ def _word(node: int, second_argument: int, first_input: int) -> int:
 def root_rows(chunk: Chunk) -> np.ndarray:
     """The row of the interpreter's values that holds each member's root, padded to a few sizes."""
     rows = (chunk.starts[:-1, None] * chunk.width + np.arange(chunk.width)).astype(np.int32)
-    padded = np.zeros(round_up(rows.size, chunk.fewest_roots, 4), np.int32)
+    padded = np.zeros(round_up(rows.size, chunk.width, 8), np.int32)
     padded[: rows.size] = rows.ravel()
     return padded
 

@@ -104,17 +104,19 @@ def _on_tape(
     outputs_like: Callable,
 ) -> None:
     sizes, (blocks, _, rows) = sizes_of(forest), table[0].shape
-    most = min(round_down(max(16, _OUTPUT_CELLS // (blocks * rows))), 2**17 // min(rows, 128))
+    most = min(round_down(max(4, _OUTPUT_CELLS // (blocks * rows))), 2**17 // min(rows, 128))
     most = min(most, round_up(int(sizes.sum()) if subtrees else len(sizes), 64, 4))
 
     def evaluate(members: np.ndarray) -> None:
         trees = select(forest, members)
         program = interning.intern(trees, language.grammar, int(sizes[members].sum()), subtrees)
-        kept = language.inputs + round_up(program.wanted - language.inputs, most, 4)
-        slots = kept + round_up(program.slots - kept, 256, 4)
-        run = compiled(_Tape(language.primitives, measure, slots, kept), backend)
-        counts = np.array([program.length, program.wanted], np.int32)
-        parts = [np.asarray(part) for part in run(program.instructions, counts, *table)]
+        wanted = np.zeros(round_up(len(program.wanted), most, 4), np.int32)
+        wanted[: len(program.wanted)] = program.wanted
+        fixed = language.inputs + len(wanted)
+        slots = fixed + round_up(program.slots - fixed, 256, 4)
+        run = compiled(_Tape(language.primitives, measure, slots), backend)
+        counts = np.array([program.length, len(program.wanted)], np.int32)
+        parts = [np.asarray(part) for part in run(program.instructions, wanted, counts, *table)]
         for whole, part in zip(outputs_like(parts), parts, strict=True):
             if subtrees:
                 packing.scatter_nodes(trees, program.answers, part, whole)
@@ -154,19 +156,23 @@ class _Tape:
     primitives: tuple[Primitive, ...]
     measure: Measure
     slots: int
-    kept: int
 
     def __call__(
-        self, instructions: jax.Array, counts: jax.Array, x: jax.Array, targets: Any
+        self,
+        instructions: jax.Array,
+        wanted: jax.Array,
+        counts: jax.Array,
+        x: jax.Array,
+        targets: Any,
     ) -> Any:
         def one_block(values: jax.Array, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
             values = tape.interpret(self.primitives, instructions, counts[0], inputs, values)
-            return values, values[: self.kept]
+            return values, jax.vmap(item_at, (None, 0))(values, wanted)
 
         def interpret_and_measure() -> list[jax.Array]:
             outputs = lax.scan(one_block, jnp.zeros((self.slots, x.shape[2]), x.dtype), x)[1]
             measure = functools.partial(self.measure, lane_sums)
-            return _measure_rows(measure, outputs, targets, self.kept, counts[1], stride=1)
+            return _measure_rows(measure, outputs, targets, len(wanted), counts[1], stride=1)
 
         # This part is one kernel even where `finish` keeps the whole from being one.
         return _finish(self.measure, as_one_kernel(interpret_and_measure)(), targets)

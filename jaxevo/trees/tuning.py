@@ -44,7 +44,7 @@ def tune(
 
     def one_bucket(members: np.ndarray) -> None:
         longest = int(sizes[members[0]])
-        chunk = packing.Chunk(members, np.array([0, longest]), round_up(longest, 64), width, width)
+        chunk = packing.Chunk(members, np.array([0, longest]), round_up(longest, 64), width)
         packed = packing.pack(forest, chunk, language.arity, fill_all=True)
         is_constant = packed[:, 0] == CONSTANT
         ordinals = is_constant.cumsum(0) - 1
