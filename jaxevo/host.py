@@ -7,12 +7,14 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
 import threadpoolctl
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable)
 Item = TypeVar("Item")
@@ -40,6 +42,21 @@ def helper(function: Function) -> Function:
 def view(function: Function) -> Function:
     """A helper that returns a slice of an array. Without the runtime, it has to be inlined."""
     return numba.njit(inline="always")(function)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> tuple:
+    """In a kernel, starts loading `array[index]` into the cache. Any index is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        items = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(items, [arguments[1]]), cgutils.voidptr_t)
+        options = [cgutils.int32_t(option) for option in (0, 3, 1)]  # to read, to keep, data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(option.type for option in options)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *options])
+
+    return numba.void(array, index), emit
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from jaxevo.trees.forest import (
     compact,
     copy_nodes,
     empty_forest,
+    fetch_ahead,
     graft,
     make_constant,
     make_node,
@@ -92,6 +93,8 @@ def _breed(
 ) -> None:
     end = brood.forest.roots[start]  # children close up within a block
     for index in range(start, stop):
+        for side in pairs:
+            fetch_ahead(parents, side, index)
         seek(stream, key, index)
         recipient, donor, carried = pairs[0][index], pairs[1][index], brood.carried[index]
         tree, giver = tree_of(parents, recipient), tree_of(parents, donor)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxevo import host, memory
-from jaxevo.host import helper, kernel, view
+from jaxevo.host import helper, kernel, prefetch, view
 
 # Codes. Those below CONSTANT index the run's primitives, and input i has FIRST_INPUT + i.
 CONSTANT, FIRST_INPUT = 255, 256
@@ -60,6 +60,17 @@ def subtree(nodes: np.ndarray, position: int) -> np.ndarray:
 def tree_of(forest: Forest, index: int) -> np.ndarray:
     root = forest.roots[index]
     return forest.nodes[root : root + span_of(forest.nodes[root])]
+
+
+@helper
+def fetch_ahead(forest: Forest, order: np.ndarray, now: int) -> None:
+    """Starts loading trees that come soon in this order, as waiting for each costs the most."""
+    last = len(order) - 1
+    prefetch(forest.roots, order[min(now + 6, last)])
+    prefetch(forest.nodes, forest.roots[order[min(now + 4, last)]])
+    root = forest.roots[order[min(now + 2, last)]]
+    for offset in range(8, min(span_of(forest.nodes[root]), 256), 8):
+        prefetch(forest.nodes, root + offset)
 
 
 @helper

@@ -12,7 +12,15 @@ import numpy as np
 from jaxevo import memory
 from jaxevo.devices import Backend, round_down, round_up
 from jaxevo.host import helper, kernel
-from jaxevo.trees.forest import CONSTANT, FIRST_INPUT, Forest, code_of, span_of, tree_of
+from jaxevo.trees.forest import (
+    CONSTANT,
+    FIRST_INPUT,
+    Forest,
+    code_of,
+    fetch_ahead,
+    span_of,
+    tree_of,
+)
 
 GPU_BYTES = 2**30  # for a chunk
 
@@ -75,6 +83,7 @@ def _pack(
     positions, fields, width = packed.shape
     flat, first_input = packed.reshape(-1), positions * width - FIRST_INPUT
     for n in range(len(members)):
+        fetch_ahead(forest, members, n)
         tree, start, lane = tree_of(forest, members[n]), starts[n // width], n % width
         last = len(tree) - 1
         # A loop of its own, which is vectorised: branches on the kind of node are mispredicted.
