@@ -99,3 +99,10 @@ def test_a_long_table_is_searched_on_a_sample_and_weighted_on_every_row():
     result = evolve(SumOfBlocks(max_rows=100), problems.Regression(X, Y), generations=30)
     assert np.mean(result.best(X)[:, 0] - Y) == pytest.approx(0, abs=1e-3)
     assert result.fitness > 0.99
+
+
+def test_targets_far_below_the_mean_keep_their_logarithms():
+    y = np.exp(-5 * X[:, 0] * X[:, 1])
+    problem = problems.Regression(X, y)
+    logs = SumOfBlocks().start(problem.task, seed=0).blocks.searches[0].log_goal.y
+    np.testing.assert_allclose(logs, -5 * problem.table.x[:, 0] * problem.table.x[:, 1])

@@ -16,7 +16,8 @@ FIRST_RESTARTS = 8  # climbs from nothing, before any starts from the best
 TRIED_MOVES = 4  # of a batch's most promising, which are fitted in float64
 ARCHIVE = 200  # terms of finished climbs, kept as parents
 SHORT_ENOUGH = 12  # nodes; an exact fit that is longer may have a shorter form
-CLIMBS_TO_SHORTEN = 60
+CLIMBS_TO_SHORTEN = 150
+NOISELESS = 1e-4  # below this error a true formula is likely, which fresh climbs find best
 
 
 @dataclasses.dataclass
@@ -113,7 +114,7 @@ class Search:
             return
         self.climbs += 1
         if self.climbs < FIRST_RESTARTS or rng.random() < (
-            0.7 if self.exact else self.settings.restart_rate
+            0.7 if self.best.error < NOISELESS else self.settings.restart_rate
         ):
             # A heavy penalty keeps a fresh climb to a few terms, which it must then get right.
             self.penalty = max(
@@ -131,9 +132,9 @@ class Search:
             )
 
 
-def log_goal(goal: Goal, offset: float) -> Goal | None:
-    """`offset` is what scaling took off the target. There is none if any target is zero."""
-    sizes = np.abs(goal.y + offset)
+def log_goal(goal: Goal, y: np.ndarray) -> Goal | None:
+    """`y` is in the user's units, as centring rounds small targets away. None if any is zero."""
+    sizes = np.abs(y)
     if goal.loss.name == "logistic" or sizes.min() == 0:
         return None
     logs = np.log(sizes)

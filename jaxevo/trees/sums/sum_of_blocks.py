@@ -64,9 +64,9 @@ class SumOfBlocks(Algorithm[SumState]):
         rows = min(len(table), self.max_rows)
         workshop = Workshop(table, language, np.isin(guard.NAMES, self.primitives), rows)
         searches = []
-        for output, (shift, scale) in enumerate(zip(*table.y_scaling, strict=True)):
+        for output in range(task.outputs):
             goal = goal_for(table, output, rows)
-            logs = log_goal(goal, shift / scale)
+            logs = log_goal(goal, table.y[:rows, output])
             searches.append(Search(self, workshop, goal, logs, self.max_size // task.outputs))
         return self._propose(np.random.default_rng([seed, 0]), seed, 0, tuple(searches))
 
