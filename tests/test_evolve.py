@@ -65,7 +65,11 @@ def test_scores_that_are_not_finite_rank_last():
         evolve(NNDT(population=2), Scripted(([np.nan, np.inf], [0, 0])))
 
 
-def test_ctrl_c_returns_the_best_so_far():
+def test_ctrl_c_returns_the_best_so_far(request):
+    # A process started in the background inherits an order to ignore the signal.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def interrupt(report):
         if report.generation == 3:
             os.kill(os.getpid(), signal.SIGINT)
