@@ -63,7 +63,8 @@ def polynomial_rows(runs: int) -> Iterator[list]:
                 evolve(algorithm, problem, seed=s, evaluations=50_000) for s in held_out_seeds(runs)
             ]
             median = np.median([r.evaluations if r.solved else np.inf for r in results])
-            row.append(f"{sum(r.solved for r in results)} ({median:,.0f})")
+            needed = f"{median:,.0f}" if np.isfinite(median) else "not reached"
+            row.append(f"{sum(r.solved for r in results)} ({needed})")
         yield row
 
 
