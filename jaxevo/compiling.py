@@ -35,6 +35,11 @@ def item_at(array: jax.Array, index: jax.Array, axis: int = 0) -> jax.Array:
     return lax.dynamic_index_in_dim(array, index, axis, False, allow_negative_indices=False)
 
 
+def items_at(array: jax.Array, indices: jax.Array) -> jax.Array:
+    """The same along the first axis, for each of several indices."""
+    return jax.vmap(item_at, in_axes=(None, 0))(array, indices)
+
+
 def put_at(array: jax.Array, index: Any, item: jax.Array) -> jax.Array:
     """`array.at[index].set(item)`, as an update in place rather than a scatter."""
     return lax.dynamic_update_index_in_dim(array, item, index, 0, allow_negative_indices=False)

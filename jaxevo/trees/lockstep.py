@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxevo import fastmath
-from jaxevo.compiling import item_at
+from jaxevo.compiling import item_at, items_at
 from jaxevo.trees.forest import CONSTANT
 from jaxevo.trees.primitives import Primitive
 
@@ -47,8 +47,7 @@ def interpret(
 
     def fetch(values: jax.Array, position: Any, first: jax.Array) -> _Operands:
         codes, *places = item_at(packed, position)
-        in_each_lane = jax.vmap(item_at, in_axes=(None, 0))
-        fetched = [in_each_lane(values, place).ravel() for place in places]
+        fetched = [items_at(values, place).ravel() for place in places]
         return _Operands(jnp.repeat(codes, rows), jnp.repeat(places[0], rows), fetched, first)
 
     # Each step fetches for the next. If it fetched for itself, XLA would fuse that with the choice

@@ -17,7 +17,7 @@ import numpy as np
 from jax import lax
 
 from jaxevo import host, memory
-from jaxevo.compiling import as_one_kernel, compiled, item_at, put_at
+from jaxevo.compiling import as_one_kernel, compiled, items_at, put_at
 from jaxevo.devices import Backend, round_down, round_up
 from jaxevo.summing import Summer, lane_sums, plain_sums
 from jaxevo.trees import interning, lockstep, packing, tape
@@ -140,7 +140,7 @@ class _Lockstep:
 
         def one_block(values: jax.Array, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
             values = lockstep.interpret(self.primitives, packed, used, inputs, values)
-            return values, values if roots is None else jax.vmap(item_at, (None, 0))(values, roots)
+            return values, values if roots is None else items_at(values, roots)
 
         outputs = lax.scan(one_block, lockstep.blank_values(packed, x[0]), x)[1]
         capacity = positions * width if roots is None else len(roots)
@@ -167,7 +167,7 @@ class _Tape:
     ) -> Any:
         def one_block(values: jax.Array, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
             values = tape.interpret(self.primitives, instructions, counts[0], inputs, values)
-            return values, jax.vmap(item_at, (None, 0))(values, wanted)
+            return values, items_at(values, wanted)
 
         def interpret_and_measure() -> list[jax.Array]:
             outputs = lax.scan(one_block, jnp.zeros((self.slots, x.shape[2]), x.dtype), x)[1]

@@ -56,7 +56,7 @@ class Search:
         return self.exact and (self.best.size <= SHORT_ENOUGH or not patient)
 
     def propose(self, rng: np.random.Generator, count: int) -> Forest:
-        own = [term.nodes[-len(unlogged(term.symbols)) :] for term in self.current.terms]
+        own = self._own_blocks()
         trees = [*own, *self.archive.values()]
         sizes = np.fromiter(map(len, trees), np.int64, len(trees))
         parents = Forest(np.concatenate([np.empty(0, np.int64), *trees]), sizes.cumsum() - sizes)
@@ -101,9 +101,7 @@ class Search:
         if stalls < self.settings.patience:
             return
         self.stalls = 0
-        for term in self.current.terms:
-            nodes = term.nodes[-len(unlogged(term.symbols)) :]
-            self.archive[nodes.tobytes()] = nodes
+        self.archive |= {nodes.tobytes(): nodes for nodes in self._own_blocks()}
         for key in list(self.archive)[:-ARCHIVE]:
             del self.archive[key]
 
@@ -111,11 +109,17 @@ class Search:
             product = self.workshop.exponential(self.current, self.goal)
             start = fit(self.goal, () if product is None else (product,))
             self.current = pruned(self.workshop.tuned(start), self.penalty, self.max_size)
-            return
+        else:
+            self._start_climb(rng)
+
+    def _own_blocks(self) -> list[np.ndarray]:
+        """The nodes of the present terms, without the logarithm that a climb in logs adds."""
+        return [term.nodes[-len(unlogged(term.symbols)) :] for term in self.current.terms]
+
+    def _start_climb(self, rng: np.random.Generator) -> None:
         self.climbs += 1
-        if self.climbs < FIRST_RESTARTS or rng.random() < (
-            0.7 if self.best.error < NOISELESS else self.settings.restart_rate
-        ):
+        restart_rate = 0.7 if self.best.error < NOISELESS else self.settings.restart_rate
+        if self.climbs < FIRST_RESTARTS or rng.random() < restart_rate:
             # A heavy penalty keeps a fresh climb to a few terms, which it must then get right.
             self.penalty = max(
                 self.settings.penalty, 0.02 * self.goal.evidence * math.exp(0.7 * rng.normal())
