@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from jaxevo import problems
+from jaxevo.checkpoint import Checkpoint
 from jaxevo.evolve import evolve
 from jaxevo.loading import load
+from jaxevo.networks.activations import Activation
 from jaxevo.networks.network import Network
 from jaxevo.networks.nndt import NNDT
 from jaxevo.result import Report, Result
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 __all__ = [
     "GP",
     "NNDT",
+    "Activation",
+    "Checkpoint",
     "LearningGP",
     "Network",
     "NetworkClassifier",

@@ -1,16 +1,19 @@
 """The calls that every algorithm answers."""
 
 import abc
+from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo.models import Models
+from jaxevo import memory
+from jaxevo.models import Model, Models
 from jaxevo.settings import Seed, Settings, check
 from jaxevo.task import Scores, Task
 
 State = TypeVar("State")
+Initial = Model | Iterable[Model]
 
 
 class Algorithm(Settings, abc.ABC, Generic[State]):
@@ -30,10 +33,45 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
     def advance(self, state: State, scores: Scores) -> State:
         """The state after the asked models got these scores, which `tell` has checked."""
 
-    def init(self, *, inputs: int, outputs: int, seed: int = 0) -> State:
+    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> State:
+        """The same as `start`, with these models in the first population."""
+        raise ValueError(f"{type(self).__name__} cannot start from initial models")
+
+    def bytes_each(self, task: Task) -> int:
+        """The host memory that a run needs for each individual, before they have grown."""
+        return 1
+
+    def init(self, *, inputs: int, outputs: int, seed: int = 0, initial: Initial = ()) -> State:
         """Starts a search for models with real, unbounded outputs."""
+        return self.begin(Task(inputs, outputs), seed, initial)
+
+    def begin(self, task: Task, seed: int, initial: Initial = ()) -> State:
+        """Checks the request, and then starts."""
         check("seed", seed, Seed)
-        return self.start(Task(inputs, outputs), seed)
+        if self.population > (most := memory.limit() // self.bytes_each(task)):
+            raise MemoryError(
+                f"a population of {self.population:,} needs about"
+                f" {self.population * self.bytes_each(task) / 1e9:.3g} GB of memory, and there are"
+                f" {memory.limit() / 1e9:.3g}; population={most} would fit"
+            )
+        several = isinstance(initial, Iterable | Models) and not isinstance(initial, str)
+        champions: list[Any] = list(initial) if several else [initial]  # type: ignore[arg-type]
+        for model in champions:
+            if not isinstance(model, Model):
+                raise TypeError(f"initial takes models, such as jaxevo.load(path), not {model!r}")
+            if (model.inputs, model.outputs) != (task.inputs, task.outputs):
+                raise ValueError(
+                    f"the problem has {task.inputs} inputs and {task.outputs} outputs,"
+                    f" and an initial model has {model.inputs} and {model.outputs}"
+                )
+            names = task.table and task.table.labels.inputs
+            if names and model.labels.inputs not in (None, names):
+                raise ValueError(f"an initial model reads {model.labels.inputs}, not {names}")
+        if len(champions) > self.population:
+            raise ValueError(
+                f"initial has {len(champions):,} models, and population is {self.population:,}"
+            )
+        return self.start_from(champions, task, seed) if champions else self.start(task, seed)
 
     def tell(self, state: State, scores: Scores | ArrayLike) -> State:
         """Takes one score for each asked model. Higher is better; NaN and infinities rank last."""

@@ -21,12 +21,22 @@ _PLAIN_OPERATIONS = frozenset(
     logistic lt max min mul ne neg not or pjit population_count pow reduce_and reduce_or rem reshape
     round rsqrt scan select_n shift_left shift_right_arithmetic shift_right_logical sign sin slice
     split sqrt square squeeze stack stop_gradient sub tanh transpose unstack while xor
+    erf_inv nextafter pad platform_index random_bits random_fold_in random_seed random_split
+    random_unwrap random_wrap rev tan
     """.split()  # noqa: SIM905
 )
+_REDUCTIONS = frozenset(["argmax", "argmin", "reduce_max", "reduce_min", "reduce_sum"])
+_LONGEST_REDUCTION = 2048  # elements in all
 _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     # Host threads already run chunks side by side, and a whole kernel cannot be split further.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
+_GPU_OPTIONS = {
+    # A loop of known length is recorded as one CUDA graph, which halves the cost of a small step.
+    "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,WHILE",
+    "xla_gpu_command_buffer_unroll_loops": True,
+    "xla_gpu_graph_min_graph_size": 1,
 }
 
 
@@ -45,44 +55,37 @@ def put_at(array: jax.Array, index: Any, item: jax.Array) -> jax.Array:
     return lax.dynamic_update_index_in_dim(array, item, index, 0, allow_negative_indices=False)
 
 
-@functools.lru_cache(maxsize=64)
-def over_tiles(function: Callable, backend: Backend) -> Callable:
-    """Lifts `function(*tile, shared)` to `run(used, chunk, shared)`.
+def suited_to(backend: Backend, function: Callable) -> Callable:
+    """The function's results, beside something to drop once they have left the jit."""
+    return (
+        (lambda *arguments: (function(*arguments), ())) if backend.wide else as_one_kernel(function)
+    )
 
-    Each array of the chunk, and of the result, has the tiles as its first axis. Only the first
-    `used` tiles are computed. The function keys the cache, so it must be a frozen value.
-    """
 
-    def run(used: jax.Array, chunk: tuple, shared: Any) -> Any:
-        def one_tile(index: Any) -> Any:
-            return function(*jax.tree.map(lambda array: array[index], chunk), shared)
+def jit_for(backend: Backend, function: Callable, **settings: Any) -> Callable:
+    options = _CPU_OPTIONS if not backend.wide else _gpu_options(backend.device)
+    return jax.jit(function, compiler_options=options, **settings)
 
-        tiles = len(jax.tree.leaves(chunk)[0])
-        if tiles == 1:
-            return jax.tree.map(lambda array: array[None], one_tile(0))
 
-        def fill(index: jax.Array, results: Any) -> Any:
-            return jax.tree.map(lambda a, b: put_at(a, index, b), results, one_tile(index))
-
-        one_tile = jax.jit(one_tile)  # so that it is traced once, not twice
-        shapes = jax.eval_shape(one_tile, used)
-        blank = jax.tree.map(lambda tile: jnp.zeros((tiles, *tile.shape), tile.dtype), shapes)
-        return lax.fori_loop(jnp.zeros_like(used), used, fill, blank)
-
-    return compiled(run, backend)
+@functools.cache
+def _gpu_options(device: Any) -> dict[str, Any]:
+    """An XLA that is too old or too new to know an option refuses it."""
+    try:
+        with jax.default_device(device):
+            jax.jit(lambda: 0, compiler_options=_GPU_OPTIONS).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return _GPU_OPTIONS
 
 
 @functools.lru_cache(maxsize=64)
 def compiled(function: Callable, backend: Backend) -> Callable:
     """Jits a frozen function of host arrays, to run on the backend's device."""
-    if backend.wide:
-        jitted = jax.jit(function)
-    else:
-        jitted = jax.jit(as_one_kernel(function), compiler_options=_CPU_OPTIONS)
+    jitted = jit_for(backend, suited_to(backend, function))
 
     def run(*arguments: Any) -> Any:
         with jax.default_device(backend.device):
-            return jitted(*arguments)
+            return jitted(*arguments)[0]
 
     return run
 
@@ -93,12 +96,26 @@ def as_one_kernel(function: Callable) -> Callable:
     Otherwise its CPU runtime dispatches each operation of each loop step, which costs more than
     a tile's arithmetic. XLA gives the same attribute to loops that it finds small. A function
     with an operation that such a kernel cannot hold is left as it is.
+
+    XLA aborts on a kernel with an argument that it never reads. So the results come with a sum of
+    samples of the arguments, which has to be returned from the outermost jit.
     """
 
-    def call(*arguments: Any) -> Any:
-        inner = jax.jit(function)
-        results = inner(*arguments)
-        if not _is_plain(inner.trace(*arguments).jaxpr):
+    def call(*arguments: Any) -> tuple[Any, jax.Array]:
+        given, structure = jax.tree.flatten(arguments)
+
+        @jax.jit
+        def inner(filled: list[jax.Array]) -> tuple[Any, jax.Array]:
+            samples, rest = (
+                (array[(0,) * array.ndim].astype(float) for array in filled),
+                iter(filled),
+            )
+            leaves = [next(rest) if a.size else jnp.zeros(a.shape, a.dtype) for a in given]
+            return function(*jax.tree.unflatten(structure, leaves)), sum(samples, jnp.zeros(()))
+
+        filled = [array for array in given if array.size]
+        results = inner(filled)
+        if not _is_plain(inner.trace(filled).jaxpr):
             return results
         first, *rest = jax.tree.leaves(results)
         first = set_xla_metadata(first, xla_cpu_small_call="true", inlineable="false")
@@ -111,6 +128,8 @@ def _is_plain(jaxpr: Any) -> bool:
     for equation in jaxpr.eqns:
         parts = jax.tree.leaves(dict(equation.params))
         inner = (part for part in parts if hasattr(part, "eqns"))
-        if equation.primitive.name not in _PLAIN_OPERATIONS or not all(map(_is_plain, inner)):
+        name = equation.primitive.name
+        is_short = name in _REDUCTIONS and equation.invars[0].aval.size <= _LONGEST_REDUCTION
+        if not (name in _PLAIN_OPERATIONS or is_short) or not all(map(_is_plain, inner)):
             return False
     return True

@@ -5,20 +5,32 @@ from typing import Any
 
 import jax
 
+from jaxevo import memory
+
+TILE = 64  # individuals that the host packs side by side, and that a CPU computes together
+
 
 @dataclasses.dataclass(frozen=True)
 class Backend:
-    """A device and its schedule. One code path serves all devices; only these numbers differ."""
+    """Devices and their schedule. One code path serves all devices; only these numbers differ.
 
-    device: Any
+    Rounding depends on compiled shapes, so those depend on neither the team nor the budget.
+    """
+
+    device: Any  # this process's first
     wide: bool  # few, wide steps for a GPU, rather than tiles that fit a CPU's cache
+    team: tuple[Any, ...] = ()  # the devices of all processes, if there are several
+    # The bytes that the chunks on one device may take together.
+    budget: int = dataclasses.field(default=2**31, compare=False)
 
     @classmethod
     def default(cls) -> "Backend":
-        """JAX's default device, which `with jax.default_device(...)` changes."""
-        chosen = jax.default_device.value
-        device = jax.local_devices(backend=chosen)[0] if isinstance(chosen, str | None) else chosen
-        return cls(device, wide=device.platform != "cpu")
+        """All of JAX's devices, or the one chosen by `with jax.default_device(...)`."""
+        chosen, team = jax.default_device.value, []
+        if isinstance(chosen, str | None):
+            chosen, team = jax.local_devices(backend=chosen)[0], jax.devices(chosen)
+        room = min(memory.limit(), (chosen.memory_stats() or {}).get("bytes_limit", 2**63))
+        return cls(chosen, chosen.platform != "cpu", tuple(team) * (len(team) > 1), room // 2)
 
     @classmethod
     def cpu(cls) -> "Backend":
@@ -26,23 +38,27 @@ class Backend:
 
     @property
     def name(self) -> str:
-        """For example "cpu" or "gpu (Tesla T4)"."""
+        """For example "cpu", "gpu (Tesla T4)" or "2 × gpu (Tesla T4)"."""
         platform, kind = self.device.platform, self.device.device_kind
-        return platform if kind == platform else f"{platform} ({kind})"
+        name = platform if kind == platform else f"{platform} ({kind})"
+        return f"{len(self.team)} × {name}" if self.team else name
 
     @property
     def burst(self) -> int:
         """Rollout steps between two checks for survivors. On a GPU a check waits for the host."""
-        return 16 if self.wide else 1
+        return 32 if self.wide else 1
 
     def layout(self, count: int, bytes_each: int) -> tuple[int, int]:
-        """The tiles in a chunk and the individuals in a tile, for `count` individuals."""
+        """The tiles in a chunk and the individuals in a tile, for `count` individuals.
+
+        A CPU computes a chunk's tiles one after another, and a GPU all at once.
+        """
         if self.wide:
-            widest = max(1, 2**28 // bytes_each)
-            return 1, min(round_up(count, least=1024, factor=8), 2**16, round_down(widest))
+            lanes = min(round_up(count, 1024, 8), 2**16, round_down(2**28 // bytes_each))
+            return -(-lanes // TILE), min(lanes, TILE)
         # On the CPU the layout ignores `count`, so a run compiles nothing as survivors dwindle.
-        width = 64 if bytes_each <= 2**13 else 16
-        return min(64, round_down(max(1, 2**21 // (width * bytes_each)))), width
+        width = TILE if bytes_each <= 2**13 else min(16, round_down(2**26 // bytes_each))
+        return min(64, round_down(2**21 // (width * bytes_each))), width
 
 
 def round_up(size: int, least: int = 1, factor: int = 2) -> int:
@@ -53,5 +69,5 @@ def round_up(size: int, least: int = 1, factor: int = 2) -> int:
 
 
 def round_down(size: int) -> int:
-    """The largest power of two that `size` holds."""
-    return 1 << (size.bit_length() - 1)
+    """The largest power of two that `size` holds, or 1."""
+    return 1 << (max(int(size), 1).bit_length() - 1)

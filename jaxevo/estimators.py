@@ -1,5 +1,6 @@
 """scikit-learn estimators."""
 
+import os
 import time
 from typing import Annotated, Any, ClassVar, Self
 
@@ -31,6 +32,7 @@ class _Evolved(BaseEstimator):
         loss: as for `problems.Regression` or `problems.Classification`; None for their default.
         max_size: the largest model that may be chosen.
         random_state: with a limit in generations alone, one value gives one result.
+        checkpoint: a file to save the search in, and to resume from; it needs a `random_state`.
         progress: show a progress bar.
 
     Attributes:
@@ -52,6 +54,7 @@ class _Evolved(BaseEstimator):
         loss: str | None = None,
         max_size: int | None = None,
         random_state: Any = None,
+        checkpoint: str | os.PathLike | None = None,
         progress: bool = False,
     ) -> None:
         self.algorithm = algorithm
@@ -60,6 +63,7 @@ class _Evolved(BaseEstimator):
         self.loss = loss
         self.max_size = max_size
         self.random_state = random_state
+        self.checkpoint = checkpoint
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -85,6 +89,7 @@ class _Evolved(BaseEstimator):
             seed=int(check_random_state(self.random_state).randint(2**31)),
             generations=generations,
             seconds=seconds,
+            checkpoint=self.checkpoint,
             progress=self.progress,
         )
         self.front_ = choosing.affordable_front(result, problem.table)

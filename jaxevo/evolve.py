@@ -1,21 +1,24 @@
 """The one loop: ask, score, tell, and decide whether to go on."""
 
+import contextlib
 import dataclasses
 import math
+import os
 import time
+import typing
 from collections.abc import Callable
 from typing import Annotated
 
 from tqdm.auto import tqdm
 
-from jaxevo import memory
-from jaxevo.algorithm import Algorithm
-from jaxevo.devices import Backend
+from jaxevo import memory, processes
+from jaxevo.algorithm import Algorithm, Initial
+from jaxevo.checkpoint import Checkpoint
 from jaxevo.front import Front
 from jaxevo.problems.problem import Problem
 from jaxevo.result import Reason, Report, Result
 from jaxevo.run import Run
-from jaxevo.settings import Between, Count, Seconds, Seed, Settings, check
+from jaxevo.settings import Between, Count, Seconds, Settings
 
 DEFAULT_GENERATIONS = 1000
 
@@ -27,6 +30,24 @@ class _Limits(Settings):
     seconds: Seconds | None
     target: Annotated[float, Between(-math.inf)] | None
 
+    def reason_to_stop(self, run: Run, started: float) -> Reason | None:
+        algorithm, evaluations = run.algorithm, run.evaluations
+        if not evaluations:
+            return None
+        if run.front.solved if self.target is None else run.front.reaches(self.target):
+            return "solved" if self.target is None else "target"
+        if self.generations and evaluations >= self.generations * algorithm.population:
+            return "generations"
+        if self.evaluations and evaluations + len(algorithm.ask(run.state)) > self.evaluations:
+            return "evaluations"
+        # The forecast is the quicker of the last two steps, since one may have had to compile.
+        if (
+            self.seconds is not None
+            and time.perf_counter() - started + min(run.durations) >= self.seconds
+        ):
+            return "seconds"
+        return None
+
 
 def evolve(
     algorithm: Algorithm,
@@ -37,6 +58,8 @@ def evolve(
     evaluations: int | None = None,
     seconds: float | None = None,
     target: float | None = None,
+    initial: Initial = (),
+    checkpoint: str | os.PathLike | None = None,
     callback: Callable[[Report], bool | None] | None = None,
     progress: bool = False,
 ) -> Result:
@@ -52,6 +75,9 @@ def evolve(
         evaluations: the most models to score. It is never exceeded.
         seconds: no batch starts that is expected to end after this time, compilation included.
         target: stop at this fitness rather than when solved; `math.inf` never stops early.
+        initial: a model, or several, to put in the first population.
+        checkpoint: a file to save the run in as it goes, and to resume from if it exists. The
+            limits then count the whole run, and may be raised.
         callback: gets each generation's report, and stops the run by returning True.
         progress: show a progress bar.
 
@@ -63,30 +89,51 @@ def evolve(
     if generations is evaluations is seconds is None:
         generations = DEFAULT_GENERATIONS
     limits = _Limits(generations, evaluations, seconds, target)
-    _check_arguments(algorithm, problem, seed, limits)
-    backend = Backend.default()
+    _check_arguments(algorithm, problem, limits)
+    backend = problem.backend()
     run = Run(
-        algorithm, problem, backend, algorithm.start(problem.task, seed), Front(problem), started
+        algorithm, problem, seed, algorithm.begin(problem.task, seed, initial), Front(problem)
     )
-    reason: Reason | None = None
+    keeper = None if checkpoint is None else Checkpoint(checkpoint, algorithm, run, problem=problem)
+    run = keeper.state if keeper else run
+    started -= run.seconds
+    bar = tqdm(
+        total=generations,
+        initial=len(run.history),
+        desc=backend.name,
+        unit="gen",
+        disable=not progress,
+    )
 
-    with tqdm(total=generations, desc=backend.name, unit="gen", disable=not progress) as bar:
+    with keeper or contextlib.nullcontext(), bar:
+
+        def wishes_to_stop(report: Report | None) -> bool:
+            if report is not None:
+                bar.set_postfix_str(f"best {run.front.fitness:.6g}", refresh=False)
+                bar.update()
+            return report is not None and callback is not None and bool(callback(report))
+
         try:
+            reason = _agreed(limits.reason_to_stop(run, started))
             while reason is None:
-                run.step()
-                reason = _reason_to_stop(limits, run)
-                if reason or run.evaluations % algorithm.population == 0:
-                    report = run.close_generation()
-                    bar.set_postfix_str(f"best {run.front.fitness:.6g}", refresh=False)
-                    bar.update()
-                    if callback is not None and callback(report):
-                        reason = reason or "callback"
+                report = run.step(backend, started)
+                reason = limits.reason_to_stop(run, started)
+                if keeper:
+                    keeper.update(run)
+                if wishes_to_stop(report):
+                    reason = reason or "callback"
+                reason = _agreed(
+                    reason or ("interrupted" if keeper and keeper.interrupted else None)
+                )
         except KeyboardInterrupt:
             if not run.history:
                 raise
             reason = "interrupted"
         finally:
             memory.release()
+        unfinished = [run.report()] if run.fitness and run.is_whole else []
+        for report in unfinished:
+            wishes_to_stop(report)
 
     champion = run.front.champion()
     return Result(
@@ -95,21 +142,20 @@ def evolve(
         solved=champion.solved or (target is not None and champion.fitness >= target),
         reason=reason,
         evaluations=run.evaluations,
-        generations=len(run.history),
+        generations=len(run.history) + len(unfinished),
         seconds=time.perf_counter() - started,
         device=backend.name,
-        history=tuple(run.history),
+        history=(*run.history, *unfinished),
         population=run.members(),
         _front=run.front,
     )
 
 
-def _check_arguments(algorithm: Algorithm, problem: Problem, seed: int, limits: _Limits) -> None:
+def _check_arguments(algorithm: Algorithm, problem: Problem, limits: _Limits) -> None:
     if not isinstance(algorithm, Algorithm):
         raise TypeError(f"algorithm must be an instance such as NNDT(), not {algorithm!r}")
     if not isinstance(problem, Problem):
         raise TypeError(f"problem must be an instance such as problems.XOR(), not {problem!r}")
-    check("seed", seed, Seed)
     if limits.evaluations is not None and limits.evaluations < algorithm.population:
         raise ValueError(
             f"evaluations must be at least the population of {algorithm.population:,},"
@@ -117,16 +163,7 @@ def _check_arguments(algorithm: Algorithm, problem: Problem, seed: int, limits: 
         )
 
 
-def _reason_to_stop(limits: _Limits, run: Run) -> Reason | None:
-    algorithm = run.algorithm
-    if limits.target is None and run.front.solved:
-        return "solved"
-    if limits.target is not None and run.front.fitness >= limits.target:
-        return "target"
-    if limits.generations and run.evaluations >= limits.generations * algorithm.population:
-        return "generations"
-    if limits.evaluations and run.evaluations + len(algorithm.ask(run.state)) > limits.evaluations:
-        return "evaluations"
-    if limits.seconds is not None and run.seconds_after_another_step() >= limits.seconds:
-        return "seconds"
-    return None
+def _agreed(reason: Reason | None) -> Reason | None:
+    """Clocks and callbacks differ between processes, so all stop when one would."""
+    reasons = *typing.get_args(Reason), None
+    return reasons[processes.everyones(reasons.index(reason)).min()]

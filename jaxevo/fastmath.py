@@ -3,9 +3,9 @@
 from typing import Any
 
 import jax.numpy as jnp
-from jax.numpy import exp, log, sqrt, tanh
+from jax.numpy import exp, log, maximum, sqrt, tanh
 
-__all__ = ["cos", "exp", "log", "sin", "sin_cos_near_zero", "sqrt", "tanh"]
+__all__ = ["cos", "exp", "log", "maximum", "sin", "sin_cos_near_zero", "sqrt", "tanh"]
 
 # Float32 knows a larger angle to less than a thousandth of a radian, so the search would score
 # something other than what the champion computes in float64.

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxevo.devices import Backend
 from jaxevo.models import Model, Models
-from jaxevo.problems.problem import Problem
+from jaxevo.problems.problem import Problem, Standing
 from jaxevo.ranking import best_first
 from jaxevo.task import Scores
 
@@ -24,8 +25,7 @@ class Champion(NamedTuple):
 class _Entry:
     """A model as the search scored it. Only those that somebody asks for become objects."""
 
-    solved: bool
-    fitness: float
+    standing: Standing
     size: int
     holder: Models
     index: int
@@ -34,44 +34,57 @@ class _Entry:
     @functools.cached_property
     def champion(self) -> Champion | None:
         model = self.holder[self.index]
-        fitness, solved = self.problem.confirm(model) or (self.fitness, self.solved)
+        confirmed = self.problem.confirm(model, self.holder.take(np.array([self.index])))
+        fitness, solved = confirmed or (self.standing.fitness, self.standing.solved)
         return Champion(model, fitness, solved) if np.isfinite(fitness) else None
 
 
+@dataclasses.dataclass
 class Front:
     """Keeps the fittest model and, where the problem wants them, the fittest at each smaller size.
 
     A solver beats any model that is not one. On a front, the smallest solver beats the others.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self._entries: list[_Entry] = []  # by rising size and fitness
+    _problem: Problem
+    _entries: list[_Entry] = dataclasses.field(default_factory=list)  # by rising size and fitness
 
     @property
     def fitness(self) -> float:
-        return self._entries[-1].fitness if self._entries else -np.inf
+        return self._entries[-1].standing.fitness if self._entries else -np.inf
 
     @property
     def solved(self) -> bool:
-        return bool(self._entries) and self._entries[-1].solved and self.champion().solved
+        return bool(self._entries) and self._entries[-1].standing.solved and self.champion().solved
 
-    def consider(self, models: Models, scores: Scores) -> None:
+    def reaches(self, target: float) -> bool:
+        """In the search, and again when the problem checks it."""
+        if not self._entries or self.fitness < target:
+            return False
+        if (fitness := self.champion().fitness) < target:  # it must not bar the way to others
+            self._entries[-1].standing = self._entries[-1].standing._replace(fitness=fitness)
+        return fitness >= target
+
+    def consider(self, models: Models, scores: Scores, backend: Backend) -> None:
         if self._problem.keeps_front:
-            chosen = self._undominated(models.sizes, scores)
+            chosen, entries = self._undominated(models.sizes, scores), list(self._entries)
+            standings = list(
+                map(Standing, scores.solved[chosen].tolist(), scores.fitness[chosen].tolist())
+            )
         else:
-            index = scores.winner()
-            verdict = scores.solved[index], scores.fitness[index]
-            if verdict <= (self.solved, self.fitness):
+            champion = self._entries[-1].standing if self._entries else None
+            index, standing = self._problem.challenger(models, scores, champion, backend) or (
+                0,
+                None,
+            )
+            if standing is None or standing[:2] <= (self.solved, self.fitness):
                 return
-            chosen, self._entries = np.array([index]), []
-        if not len(chosen):
-            return
-        holder = models.take(chosen)
-        for n, index in enumerate(chosen.tolist()):
-            figures = bool(scores.solved[index]), float(scores.fitness[index]), int(holder.sizes[n])
-            self._entries.append(_Entry(*figures, holder, n, self._problem))
-        self._entries = _frontier(self._entries)
+            chosen, standings, entries = np.array([index]), [standing], []
+        if len(chosen):
+            holder = models.take(chosen)
+            for n, standing in enumerate(standings):
+                entries.append(_Entry(standing, int(holder.sizes[n]), holder, n, self._problem))
+            self._entries = _frontier(entries)
 
     def champion(self) -> Champion:
         """The best model that holds up when the problem checks it."""
@@ -79,7 +92,7 @@ class Front:
             if (champion := self._entries[-1].champion) is not None:
                 return champion
             self._entries.pop()
-        raise ValueError("no model was defined on every row")
+        raise ValueError("no model was defined on every row, or in every episode")
 
     def champions(self, most: int | None = None) -> list[Champion]:
         """From the smallest to the fittest, as they stand once they are simplified and checked."""
@@ -102,7 +115,8 @@ class Front:
 
 
 def _merit(entry: "_Entry | Champion") -> float:
-    return np.inf if entry.solved else entry.fitness
+    verdict = entry.standing if isinstance(entry, _Entry) else entry
+    return np.inf if verdict.solved else verdict.fitness
 
 
 def _frontier(entries: list) -> list:

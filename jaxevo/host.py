@@ -89,23 +89,25 @@ def thread_count() -> int:
     return int(text)
 
 
-@functools.cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+@functools.lru_cache(maxsize=16)
+def _pool(crew: str, threads: int, process: int) -> ThreadPoolExecutor:
     del process  # part of the cache's key, since threads do not survive a fork
-    return ThreadPoolExecutor(threads, thread_name_prefix="jaxevo")
+    return ThreadPoolExecutor(threads, thread_name_prefix=f"jaxevo-{crew}")
 
 
-def in_threads(work: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
-    """Returns `work(item)` for each item, in order. `work` must not call this function."""
-    items = list(items)
-    if len(items) < 2:
+def in_threads(
+    work: Callable[[Item], Output], items: Iterable[Item], crew: str = "loops", most: int = 0
+) -> list[Output]:
+    """Returns `work(item)` for each item, in order. `work` may call on another crew only."""
+    items, threads = list(items), most or thread_count()
+    if len(items) < 2 or threads < 2:
         return [work(item) for item in items]
-    return list(_pool(thread_count(), os.getpid()).map(work, items))
+    return list(_pool(crew, threads, os.getpid()).map(work, items))
 
 
-def in_blocks(count: int, work: Callable[[int, int], None]) -> None:
-    """Calls `work(start, stop)` on consecutive ranges that cover `count` individuals."""
-    if count < 2 * BLOCK:
+def in_blocks(count: int, work: Callable[[int, int], None], least: int = BLOCK) -> None:
+    """Calls `work(start, stop)` on consecutive ranges, of at least `least`, that cover `count`."""
+    if count < 2 * least:
         return work(0, count)
-    blocks = min(count // BLOCK, 2 * thread_count())
+    blocks = min(count // least, 2 * thread_count())
     in_threads(lambda b: work(count * b // blocks, count * (b + 1) // blocks), range(blocks))

@@ -1,7 +1,9 @@
-"""The user's own words for a model's inputs and outputs."""
+"""What a model's inputs and outputs mean to the user."""
 
 import dataclasses
 from typing import Any
+
+from jaxevo.actions import Actions, actions_from_record
 
 
 @dataclasses.dataclass(frozen=True)
@@ -9,13 +11,20 @@ class Labels:
     inputs: tuple[str, ...] | None = None
     target: str | None = None
     classes: tuple[Any, ...] | None = None  # of a classifier, in the order of its outputs
+    actions: Actions | None = None  # of a policy
 
     def to_record(self) -> dict[str, Any]:
         def plain(label: Any) -> Any:
             return label if isinstance(label, str | int | float) else str(label)
 
         classes = self.classes and [plain(label) for label in self.classes]
-        return {"inputs": self.inputs, "target": self.target, "classes": classes}
+        actions = self.actions and self.actions.to_record()
+        return {
+            "inputs": self.inputs,
+            "target": self.target,
+            "classes": classes,
+            "actions": actions,
+        }
 
     @classmethod
     def from_record(cls, record: dict[str, Any], inputs: int, outputs: int) -> "Labels":
@@ -24,4 +33,7 @@ class Labels:
             raise ValueError(f"its labels must name {inputs} inputs")
         if classes is not None and len(classes) != max(2, outputs):
             raise ValueError(f"its labels must name {max(2, outputs)} classes")
-        return cls(names and tuple(names), target and str(target), classes and tuple(classes))
+        actions = actions_from_record(record["actions"], outputs) if record.get("actions") else None
+        return cls(
+            names and tuple(names), target and str(target), classes and tuple(classes), actions
+        )

@@ -8,22 +8,31 @@ from typing import Literal
 from jaxevo import storage
 from jaxevo.labels import Labels
 from jaxevo.models import Model
+from jaxevo.networks.activations import Activation
 from jaxevo.networks.network import Network
 from jaxevo.settings import check
 from jaxevo.trees.primitives import Primitive
 from jaxevo.trees.tree import Tree
 
 
-def load(path: str | os.PathLike, *, primitives: Iterable[Primitive] = ()) -> Model:
+def load(
+    path: str | os.PathLike,
+    *,
+    primitives: Iterable[Primitive] = (),
+    activations: Iterable[Activation] = (),
+) -> Model:
     """Reads a model that `save` wrote. The file is only ever data: nothing in it is run.
 
-    A file holds only the names of primitives, so pass those that are your own.
+    A file holds only the names of primitives and activations, so pass those that are your own.
     """
     record = storage.read(path)
     try:
         check("its kind", record["kind"], Literal["network", "tree"])
-        is_network = record["kind"] == Network.kind
-        model = Network.from_record(record) if is_network else Tree.from_record(record, primitives)
+        model: Network | Tree
+        if record["kind"] == Network.kind:
+            model = Network.from_record(record, activations)
+        else:
+            model = Tree.from_record(record, primitives)
         labels = Labels.from_record(record["labels"], model.inputs, model.outputs)
         return dataclasses.replace(model, labels=labels)
     except KeyError as error:

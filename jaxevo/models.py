@@ -1,6 +1,7 @@
 """What networks and trees have in common: one champion, and a whole population."""
 
 import abc
+import functools
 import os
 from typing import Any, ClassVar
 
@@ -10,14 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxevo import export, storage
-from jaxevo.devices import Backend
+from jaxevo.batch import HAS_MEMORY, Batch, check_inputs
+from jaxevo.devices import TILE, Backend, round_up
 from jaxevo.labels import Labels
 from jaxevo.tables.losses import sigmoid
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
+from jaxevo.tiling import FEWEST_SLOTS
 
 _ROWS_AT_ONCE = 2**14  # keeps intermediate values in the cache
-_TABLES_ONLY = "trees solve only table problems; for this one use NNDT"
+_TABLES_ONLY = "these models can be scored only on a table"
 
 
 class Model(abc.ABC):
@@ -34,12 +37,20 @@ class Model(abc.ABC):
         """The measure of size that a front trades against fitness."""
 
     @property
+    def memory(self) -> int | None:
+        """The numbers that a recurrent model keeps between steps; None for any other."""
+        return None
+
+    @property
     def input_names(self) -> list[str]:
         return list(self.labels.inputs or export.input_names(self.inputs))
 
     @abc.abstractmethod
     def compute(self, columns: list[Any]) -> list[Any]:
-        """Maps one array for each input to one for each output; NumPy or JAX, as given."""
+        """Maps an array for each input and memory to one for each output and memory.
+
+        They are NumPy's or JAX's, as given.
+        """
 
     @abc.abstractmethod
     def to_python(self) -> str:
@@ -55,17 +66,41 @@ class Model(abc.ABC):
         JAX arrays stay in JAX, at their own precision. All else is computed in NumPy's float64.
         A model that knows its inputs' names picks them from a data frame by name.
         """
-        xp: Any = jnp if isinstance(x, jax.Array) else np
-        rows = xp.asarray(self._by_name(x), jnp.result_type(x, float) if xp is jnp else np.float64)
-        if rows.shape[-1:] != (self.inputs,):
-            raise ValueError(
-                f"the model needs an array of shape [..., {self.inputs}], not {list(rows.shape)}"
-            )
-        if xp is np and rows.ndim == 2 and len(rows) > _ROWS_AT_ONCE:
+        if self.memory is not None:
+            raise TypeError(HAS_MEMORY)
+        return self.step((), x)[1]
+
+    def initial_state(self, shape: tuple[int, ...] = ()) -> Any:
+        """The memory at the start of an episode, or of episodes in this shape side by side."""
+        return () if self.memory is None else np.zeros((*shape, self.memory))
+
+    def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
+        """One step of an episode: the next state, and the outputs as for a call."""
+        xp: Any = jnp if isinstance(x, jax.Array) or isinstance(state, jax.Array) else np
+        rows = xp.asarray(self._by_name(x), float)
+        rows = rows.astype(jnp.result_type(x, float)) if isinstance(x, jax.Array) else rows
+        check_inputs(rows.shape, self.inputs)
+        if xp is np and rows.ndim == 2 and len(rows) > _ROWS_AT_ONCE and self.memory is None:
             parts = (rows[n : n + _ROWS_AT_ONCE] for n in range(0, len(rows), _ROWS_AT_ONCE))
-            return np.concatenate(list(map(self, parts)))
-        columns = self.compute([rows[..., i] for i in range(self.inputs)])
-        return xp.stack([xp.broadcast_to(column, rows.shape[:-1]) for column in columns], -1)
+            return state, np.concatenate(list(map(self, parts)))
+        if self.memory is not None:
+            state = xp.asarray(state, rows.dtype)
+            if state.shape[-1:] != (self.memory,):
+                raise ValueError("the state must come from this model's initial_state() or step()")
+            state = xp.broadcast_to(state, (*rows.shape[:-1], self.memory))
+            rows = xp.concatenate([rows, state], -1)
+        columns = self.compute([rows[..., i] for i in range(rows.shape[-1])])
+        values = xp.stack([xp.broadcast_to(column, rows.shape[:-1]) for column in columns], -1)
+        outputs, actions = values[..., : self.outputs], self.labels.actions
+        state = state if self.memory is None else values[..., self.outputs :]
+        return state, actions.limit(xp, outputs) if actions else outputs
+
+    def action(self, outputs: Any) -> Any:
+        """What to pass to the environment, for a model from `problems.Control`."""
+        if self.labels.actions is None:
+            raise ValueError("this model is not a policy; its outputs are all that it gives")
+        xp: Any = jnp if isinstance(outputs, jax.Array) else np
+        return self.labels.actions.choose(xp, xp.asarray(outputs))
 
     def probabilities(self, x: ArrayLike) -> np.ndarray:
         """[..., classes] for a model from `problems.Classification`."""
@@ -101,14 +136,6 @@ class Model(abc.ABC):
             raise ValueError(f"the table lacks the column {missing[0]!r}")
         return x[list(self.labels.inputs)]
 
-    def initial_state(self) -> tuple:
-        """The memory at the start of an episode; empty for a model that has none."""
-        return ()
-
-    def step(self, state: tuple, x: ArrayLike) -> tuple[tuple, Any]:
-        """One step of an episode: the next state and the outputs."""
-        return state, self(x)
-
     def save(self, path: str | os.PathLike) -> None:
         """Writes versioned JSON, which `jaxevo.load` reads."""
         shape = {"inputs": self.inputs, "outputs": self.outputs, "labels": self.labels.to_record()}
@@ -137,6 +164,10 @@ class Models(abc.ABC):
         """[P] the padding that each model needs."""
         return self.sizes
 
+    def memory(self, slots: int) -> int:
+        """The numbers that a model padded to `slots` keeps from one step to the next."""
+        return 0
+
     def padded_bytes(self, slots: int) -> int:
         """The memory that one model takes when it is padded to `slots`."""
         raise ValueError(_TABLES_ONLY)
@@ -144,7 +175,7 @@ class Models(abc.ABC):
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> Any:
         """A pytree of arrays [tiles, ..., width], filled from the start with these members.
 
-        One tile of it is callable, and maps [inputs, width] to [outputs, width].
+        One tile of it is a `batch.Padded`.
         """
         raise ValueError(_TABLES_ONLY)
 
@@ -152,8 +183,42 @@ class Models(abc.ABC):
     def score_table(self, table: Table, backend: Backend) -> Scores:
         """Scores every model on the table, by whichever schedule suits these models."""
 
+    def batch(self, members: np.ndarray | None = None) -> Batch:
+        """All the models, or these, padded to the largest and on the device: a pytree for jit."""
+        if not self._is_batched:
+            raise ValueError("models that were scored on a table have no batch; call them instead")
+        members, units = np.arange(len(self)) if members is None else members, self.task.units
+        slots, wide = round_up(int(self.slots().max()), FEWEST_SLOTS), Backend.default().wide
+        width = TILE if wide else min(round_up(len(members), 16), 4 * TILE)
+        padded = self.pad(members, slots, -(-len(members) // width), width)
+        padded, scaling = jax.device_put((padded, units and units[:2]))
+        sizes = len(members), self.task.inputs, self.memory(slots)
+        return Batch(padded, scaling, *sizes, units.labels.actions if units else None, wide)
+
+    def __call__(self, x: ArrayLike) -> Any:
+        """Maps [P, ..., inputs] to [P, ..., outputs], each model on its own inputs."""
+        if self._is_batched:
+            return self._batch(x)
+        check_inputs(np.shape(x), self.task.inputs, len(self))
+        return np.stack([self[index](rows) for index, rows in enumerate(np.asarray(x))])
+
+    def initial_state(self, shape: tuple[int, ...] = ()) -> Any:
+        return self._batch.initial_state(shape) if self._is_batched else ()
+
+    def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
+        return self._batch.step(state, x) if self._is_batched else (state, self(x))
+
+    @property
+    def _is_batched(self) -> bool:
+        return self.task.table is None and self.task.kind != "boolean"
+
+    @functools.cached_property
+    def _batch(self) -> Batch:
+        with jax.ensure_compile_time_eval():  # a first call inside a jit must not keep tracers
+            return self.batch()
+
     def __len__(self) -> int:
-        return len(self.slots())
+        return len(self.sizes)
 
     def __getitem__(self, index: int) -> Model:
         if not -len(self) <= index < len(self):

@@ -16,44 +16,54 @@ from jaxevo.result import Report
 
 @dataclasses.dataclass
 class Run:
+    """All that a checkpoint holds."""
+
     algorithm: Algorithm
     problem: Problem
-    backend: Backend
+    seed: int
     state: Any
     front: Front
-    started: float  # by time.perf_counter
 
-    history: list[Report] = dataclasses.field(default_factory=list)
+    history: list[Report] = dataclasses.field(default_factory=list)  # of whole generations
     evaluations: int = 0
     evaluated_size: int = 0
-    _durations: tuple[float, float] = 0, 0
-    _scored: Any = None  # the last batch
-    _fitness: list[np.ndarray] = dataclasses.field(default_factory=list)  # of this generation
+    seconds: float = 0.0  # at the end of the last step
+    durations: tuple[float, float] = 0.0, 0.0  # of the last two steps
+    scored: Any = None  # the last batch
+    fitness: list[np.ndarray] = dataclasses.field(default_factory=list)  # of this generation
+    is_whole: bool = True  # False while a step is changing it
 
-    def step(self) -> None:
-        """Asks for a batch, scores it and tells the algorithm."""
+    def step(self, backend: Backend, started: float) -> Report | None:
+        """Asks for a batch, scores it and tells the algorithm. Reports if that ends a generation.
+
+        `started` is when the run's clock read zero, by `time.perf_counter`.
+        """
         began, models = time.perf_counter(), self.algorithm.ask(self.state)
-        scores = self.problem.evaluate(models, self.backend)
-        scored = scores.models or models
-        self.front.consider(scored, scores)
+        generation = self.evaluations // self.algorithm.population
+        scores = self.problem.evaluate(models, backend, int(self.seed) << 40 | generation)
+
+        self.is_whole, self.scored = False, scores.models or models
+        self.front.consider(self.scored, scores, backend)
         self.state = self.algorithm.tell(self.state, scores)
         self.evaluations += len(models)
         self.evaluated_size += int(models.sizes.sum())
-        self._scored = scored
-        self._fitness.append(scores.fitness)
-        self._durations = self._durations[1], time.perf_counter() - began
-
-    def seconds_after_another_step(self) -> float:
-        """A forecast from the quicker of the last two steps, since one may have had to compile."""
-        return time.perf_counter() - self.started + min(self._durations)
+        self.fitness.append(scores.fitness)
+        self.durations = self.durations[1], time.perf_counter() - began
+        self.seconds = time.perf_counter() - started
+        if self.evaluations % self.algorithm.population == 0:
+            self.history.append(self.report())
+            self.fitness = []
+        self.is_whole = True
+        return None if self.fitness else self.history[-1]
 
     def members(self) -> Models:
-        return self.algorithm.members(self.state, self._scored)
+        return self.algorithm.members(self.state, self.scored)
 
-    def close_generation(self) -> Report:
-        fitness, self._fitness = np.concatenate(self._fitness), []
+    def report(self) -> Report:
+        """On the generation that is under way."""
+        fitness = np.concatenate(self.fitness)
         finite = fitness[fitness > -np.inf]
-        report = Report(
+        return Report(
             generation=len(self.history) + 1,
             evaluations=self.evaluations,
             evaluated_size=self.evaluated_size,
@@ -61,7 +71,5 @@ class Run:
             mean_fitness=float((finite / len(finite)).sum()) if len(finite) else -np.inf,
             mean_size=float(self.members().sizes.mean()),
             details=self.algorithm.details(self.state),
-            seconds=time.perf_counter() - self.started,
+            seconds=self.seconds,
         )
-        self.history.append(report)
-        return report

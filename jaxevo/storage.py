@@ -1,23 +1,26 @@
 """The envelope of saved files: versioned JSON, replaced atomically."""
 
+import contextlib
 import json
 import os
 import uuid
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 FORMAT = "jaxevo"
 VERSION = 1
 
 
-def write(path: str | os.PathLike, kind: str, record: dict[str, Any]) -> None:
-    """Writes the file whole or not at all, so that a full disk leaves the old one."""
-    text = json.dumps({"format": FORMAT, "version": VERSION, "kind": kind, **record})
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike) -> Iterator[BinaryIO]:
+    """A file that takes the path's place whole or not at all, so a full disk leaves the old one."""
     target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = target.with_name(f"{_draft_prefix(target)}{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text + "\n")
+        with draft.open("wb") as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
@@ -25,6 +28,23 @@ def write(path: str | os.PathLike, kind: str, record: dict[str, Any]) -> None:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: str | os.PathLike) -> None:
+    """Those that a killed process left behind."""
+    target = Path(path).resolve()
+    for draft in target.parent.glob(f"{_draft_prefix(target)}*.tmp"):
+        draft.unlink(missing_ok=True)
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".jaxevo-{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
+def write(path: str | os.PathLike, kind: str, record: dict[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT, "version": VERSION, "kind": kind, **record})
+    with replacing(path) as file:
+        file.write(f"{text}\n".encode())
 
 
 def read(path: str | os.PathLike) -> dict[str, Any]:

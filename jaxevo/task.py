@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from jaxevo.settings import Between, Settings
+from jaxevo.units import Units
 
 Width = Annotated[int, Between(1, 100_000)]
 
@@ -20,6 +21,7 @@ class Task(Settings):
     kind: Literal["real", "unit", "boolean"] = "real"
     fitness_range: tuple[float, float] | None = None  # worst and best possible, where known
     table: Any = dataclasses.field(default=None, compare=False)  # a `RealTable`, if there is one
+    units: Units | None = dataclasses.field(default=None, compare=False)  # of an environment
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,4 +1,7 @@
 import contextlib
+import subprocess
+import sys
+from pathlib import Path
 
 import jax
 import jax.monitoring
@@ -12,17 +15,24 @@ CPU = Backend.cpu()
 GPU_SCHEDULE = Backend(Backend.default().device, wide=True)  # on the CPU if there is no GPU
 
 
-def exported(model):
-    """The functions that `to_python` defines."""
+def exported(model, name="model"):
+    """A function that `to_python` defines."""
     names = {}
     exec(model.to_python(), names)
-    return names["model"]
+    return names[name]
 
 
-def grown_networks(inputs, outputs, kind="real", population=200, generations=25, seed=0):
+def grown_networks(
+    inputs, outputs, kind="real", population=200, generations=25, seed=0, **settings
+):
     """Varied networks, from a run that mildly rewards size."""
     algorithm = NNDT(
-        population=population, topology_rate=1, crossover_rate=0.3, restart_after=None, new_weight=1
+        population=population,
+        topology_rate=1,
+        crossover_rate=0.3,
+        restart_after=None,
+        new_weight=1,
+        **settings,
     )
     state, rng = algorithm.start(Task(inputs, outputs, kind), seed), np.random.default_rng(seed)
     for _ in range(generations):
@@ -42,3 +52,15 @@ def counting_compilations():
     jax.monitoring.register_event_duration_secs_listener(listen)
     yield events
     listening.clear()
+
+
+@contextlib.contextmanager
+def scenario_process(*arguments):
+    """Runs tests/scenarios.py, and kills it on leaving the block."""
+    command = [sys.executable, "-m", "tests.scenarios", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, cwd=Path(__file__).parent.parent, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

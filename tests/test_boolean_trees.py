@@ -54,14 +54,14 @@ def test_every_subtree_matches_the_plain_interpreter(backend, rows, population):
 def test_whole_trees_score_as_their_champions_do_across_chunks(backend):
     problem = problems.Multiplexer(6)
     trees = first_trees(GP(population=1500, max_depth=9), problem)
-    assert len(packing.plan_chunks(trees.sizes, CPU, 24, 0)) > 1
+    assert len(packing.plan_chunks(trees.sizes, CPU, 24)) > 1
     scores, table = problem.evaluate(trees, backend), problem.table
     right = [np.count_nonzero(trees[i](table.x)[:, 0] == table.y) for i in range(0, 1500, 5)]
     assert scores.fitness[::5].tolist() == right
 
 
 def test_one_long_tree_does_not_pad_the_short_ones():
-    chunks = packing.plan_chunks(np.array([20] * 4000 + [2000]), CPU, 24, 0)
+    chunks = packing.plan_chunks(np.array([20] * 4000 + [2000]), CPU, 24)
     assert sum(chunk.starts[-1] * chunk.width for chunk in chunks) < 1.5 * (20 * 4000 + 2000)
     assert sorted(np.concatenate([chunk.members for chunk in chunks])) == list(range(4001))
 
@@ -76,6 +76,7 @@ def test_a_primitive_that_xla_cannot_fuse_still_works():
     assert one.history == other.history
 
 
+@pytest.mark.usefixtures("on_the_cpu")
 def test_growing_trees_compile_nothing_new():
     evolve(LearningGP.paper(), problems.Parity(4), seed=0, generations=1)
     with counting_compilations() as events:

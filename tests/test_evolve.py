@@ -1,6 +1,4 @@
 import math
-import os
-import signal
 
 import numpy as np
 import pytest
@@ -20,7 +18,7 @@ class Scripted(problems.Problem):
     def __init__(self, *generations):
         self.script, self.seen = iter(generations), []
 
-    def evaluate(self, models, backend):
+    def evaluate(self, models, backend, seed):
         self.seen.append(models)
         fitness, solved = next(self.script)
         return Scores(np.array(fitness, float), np.array(solved, bool))
@@ -65,14 +63,10 @@ def test_scores_that_are_not_finite_rank_last():
         evolve(NNDT(population=2), Scripted(([np.nan, np.inf], [0, 0])))
 
 
-def test_ctrl_c_returns_the_best_so_far(request):
-    # A process started in the background inherits an order to ignore the signal.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
-
+def test_ctrl_c_returns_the_best_so_far(ctrl_c):
     def interrupt(report):
         if report.generation == 3:
-            os.kill(os.getpid(), signal.SIGINT)
+            ctrl_c()
 
     result = evolve(NNDT(), problems.Parity(5), callback=interrupt)
     assert (result.reason, result.generations) == ("interrupted", 3)
@@ -90,6 +84,7 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(problem, monkeypatch
 
 
 @pytest.mark.parametrize("make", [XOR.__class__, problems.DoublePole])
+@pytest.mark.usefixtures("on_the_cpu")
 def test_a_second_run_of_the_same_shapes_compiles_nothing(make):
     evolve(NNDT(population=100), make(), seed=0, generations=3)
     with counting_compilations() as events:

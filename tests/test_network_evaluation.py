@@ -17,7 +17,7 @@ from tests.reference.networks import as_dict, as_genomes, forward
 
 
 def outputs_of(tile, x, _):
-    return tile(x.T).T
+    return tile.step(None, x.T)[1].T
 
 
 @pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
@@ -49,7 +49,7 @@ def test_padding_grows_so_that_no_gene_is_dropped():
 
 def test_buckets_serve_everyone_once_and_small_ones_join_the_next():
     needs = np.repeat([0, 4, 7, 16, 100], [300, 5, 10, 400, 1])
-    found = [(slots, sorted(set(needs[rows])), len(rows)) for slots, rows in buckets(needs)]
+    found = [(slots, sorted(set(needs[rows])), len(rows)) for slots, rows in buckets(needs, CPU)]
     assert found == [(4, [0, 4], 305), (16, [7, 16], 410), (128, [100], 1)]
 
 
@@ -129,7 +129,7 @@ def test_a_version_1_file_opens(tmp_path, encoding):
         ("[1, 3.0]", "[2, 3.0]", "source must be a whole number from 0 to 1"),
         ("3.0", "NaN", "weight must be a finite number"),
         ("3.0", '"exit()"', "weight must be a finite number"),
-        ('"identity"', '"relu6"', "activation must be"),
+        ('"identity"', '"relu6"', "uses the activation 'relu6'"),
         ('"outputs": 1', '"outputs": 3', "outputs must be"),
     ],
 )

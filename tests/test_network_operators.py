@@ -8,9 +8,16 @@ from jaxevo import NNDT
 from jaxevo.networks import weights
 from jaxevo.networks.crossover import NO_PARENT, reproduce
 from jaxevo.networks.gene_pools import empty_pool, link_id, source_of, target_of
-from jaxevo.networks.genomes import first_genomes, genes_of
+from jaxevo.networks.genomes import (
+    Anatomy,
+    first_genomes,
+    first_hidden,
+    genes_of,
+    kind_of,
+    living_splits,
+)
 from jaxevo.networks.species import Distance, speciate
-from jaxevo.networks.topology import TopologyRules, mutate_topology
+from jaxevo.networks.topology import TopologyRules, mutate_activations, mutate_topology
 from tests.helpers import grown_networks
 from tests.reference.networks import as_dict, as_genomes, distance, hidden_nodes
 
@@ -29,8 +36,11 @@ def assert_well_formed(genomes):
         hidden, links = hidden_nodes(genes, ends), [gene for gene in genes if gene[0]]
         assert len(hidden) == genomes.hidden[index]
         assert {t for s, t in genes if s == 0} == hidden | set(range(inputs + 1, ends + 1))
-        assert {s for s, _ in links if s > inputs} == hidden  # each feeds something; no output does
+        links = [(source, target) for source, target in links if source != -target]
+        assert {abs(s) for s, _ in links if abs(s) > ends} == hidden  # each feeds something
         assert hidden <= {t for _, t in links}
+        assert not any(inputs < s <= ends for s, _ in links)  # only a memory reads an output
+        assert all(s > 0 or (genomes.recurrent and -s > inputs) for s, _ in links)
         sorter = graphlib.TopologicalSorter()
         for source, target in links:
             sorter.add(target, source)
@@ -55,12 +65,14 @@ def twins(mother, father, pairs=200):
     return [(as_dict(children, 2 * n), as_dict(children, 2 * n + 1)) for n in range(pairs)]
 
 
-@pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (2, 1), (3, 4)])
+@pytest.mark.parametrize(
+    "anatomy", [(1, 1), (2, 1), (3, 4), (1, 1, 1, True), (2, 2, 3, True), (2, 1, 4, False)], ids=str
+)
 @pytest.mark.parametrize("rewire", [False, True])
-def test_any_run_of_operators_leaves_no_cycle_orphan_or_duplicate(inputs, outputs, rewire):
-    rng, size = np.random.default_rng(inputs), 120
-    genomes = first_genomes(rng, np.arange(size) % 3, inputs, outputs, 1, 1)
-    pool = empty_pool(3 + inputs + outputs)
+def test_any_run_of_operators_leaves_no_cycle_orphan_or_duplicate(anatomy, rewire):
+    anatomy, rng, size = Anatomy(*anatomy), np.random.default_rng(anatomy[0]), 120
+    genomes = first_genomes(rng, np.arange(size) % 3, anatomy, 1, 1)
+    pool = empty_pool(first_hidden(genomes) + 2 * anatomy.kinds)
     for _ in range(50):
         rules = TopologyRules(*rng.uniform(0.1, 0.8, 3), 2.0, rewire)
         mothers, fathers = np.repeat(rng.integers(size, size=(2, size // 2)), 2, axis=1)
@@ -68,12 +80,18 @@ def test_any_run_of_operators_leaves_no_cycle_orphan_or_duplicate(inputs, output
         genomes = reproduce(rng, genomes, mothers, fathers, np.arange(size) % 2 == 1)
         assert_well_formed(genomes)
         pool = mutate_topology(rng, genomes, np.ones(size), pool, rules)
+        mutate_activations(rng, genomes, np.arange(0, size, 3))
+        pool = living_splits(pool, genomes)
         assert_well_formed(genomes)
-    assert genomes.hidden.max() >= 4
+    assert genomes.hidden.max() >= 3
+    ends = anatomy.inputs + anatomy.outputs
+    nodes = set().union(*(hidden_nodes(as_dict(genomes, n), ends) for n in range(size)))
+    assert set(pool.nodes) <= {node - kind_of(genomes, node) for node in nodes}
+    assert len(pool.nodes) > 0
 
 
 def test_a_pair_of_ends_has_one_id_even_beyond_float32s_integers():
-    pairs = [(s, t) for s in (1, 2**24, 2**24 + 1, 2**31 - 2) for t in (3, 2**24, 2**24 + 1)]
+    pairs = [(s, t) for s in (1, 2**24, 2**24 + 1, 2**30 - 2) for t in (3, 2**24, 2**24 + 1)]
     ids = [link_id(*pair) for pair in pairs]
     assert [(source_of(i), target_of(i)) for i in ids] == pairs
     assert max(ids) < 2**63

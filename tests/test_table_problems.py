@@ -129,7 +129,7 @@ def test_degenerate_tables_give_a_finite_model(algorithm, x, y):
         (lambda: evolve(LearningGP(), problems.Classification(X, X.argmax(1))), "use GP"),
         (lambda: evolve(SumOfBlocks(), problems.XOR()), "needs a Regression"),
         (lambda: evolve(GP(learning_steps=1), problems.XOR()), "needs a Regression"),
-        (lambda: evolve(GP(), problems.DoublePole()), "use NNDT"),
+        (lambda: evolve(LearningGP(), problems.DoublePole()), "use GP"),
         (lambda: SumOfBlocks(primitives=["add", "tanh"]), "for tanh use GP"),
     ],
 )

@@ -1,6 +1,8 @@
-"""neat-python on XOR, with the values of its own XOR example."""
+"""neat-python on XOR and CartPole, with the values of its own XOR example."""
 
 import configparser
+import functools
+import multiprocessing
 import random
 import tempfile
 import time
@@ -8,10 +10,10 @@ import time
 import neat
 
 
-def _config(population: int) -> neat.Config:
+def _config(population: int, inputs: int = 2, outputs: int = 1) -> neat.Config:
     genome = {
-        "num_inputs": 2,
-        "num_outputs": 1,
+        "num_inputs": inputs,
+        "num_outputs": outputs,
         "num_hidden": 0,
         "feed_forward": True,
         "initial_connection": "full",
@@ -81,3 +83,39 @@ def xor_seconds_a_generation(population: int, generations: int) -> float:
     started = time.perf_counter()
     run.run(_score, generations)
     return (time.perf_counter() - started) / generations
+
+
+def _balance(genome: neat.DefaultGenome, config: neat.Config) -> float:
+    """The mean of two episodes, as for ours."""
+    network, env, total = neat.nn.FeedForwardNetwork.create(genome, config), _cart(), 0.0
+    for _ in range(2):
+        (seen, _), over = env.reset(), False
+        while not over:
+            left, right = network.activate(seen.tolist())
+            seen, reward, *endings, _ = env.step(int(right > left))
+            total, over = total + reward, any(endings)
+    return total / 2
+
+
+@functools.cache
+def _cart() -> object:
+    import gymnasium
+
+    return gymnasium.make("CartPole-v1", disable_env_checker=True)
+
+
+def cartpole_seconds_a_generation(population: int, generations: int) -> tuple[float, float]:
+    """With a process on each core. Also gives the mean length of an episode."""
+    random.seed(0)
+    run, lengths = neat.Population(_config(population, 4, 2)), []
+    with multiprocessing.Pool() as pool:
+
+        def score(genomes: list, config: neat.Config) -> None:
+            fitness = pool.map(functools.partial(_balance, config=config), [g for _, g in genomes])
+            for (_, genome), own in zip(genomes, fitness, strict=True):
+                genome.fitness = own
+            lengths.extend(fitness)
+
+        started = time.perf_counter()
+        run.run(score, generations)
+    return (time.perf_counter() - started) / generations, sum(lengths) / len(lengths)

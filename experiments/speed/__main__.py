@@ -5,11 +5,18 @@ import sys
 
 import jax
 
-from experiments.speed import agreement, boolean_trees, formulas, networks
+from experiments.speed import agreement, boolean_trees, control, formulas, networks, scale
 from experiments.speed.timing import in_fresh_process
 from jaxevo import host
 
-SUITES = {"networks": networks.run, "boolean-trees": boolean_trees.run, "formulas": formulas.run}
+SUITES = {
+    "networks": networks.run,
+    "boolean-trees": boolean_trees.run,
+    "formulas": formulas.run,
+    "control": control.run,
+    "scale": scale.run,
+    "long": scale.run_long,
+}
 
 parser = argparse.ArgumentParser("python -m experiments.speed", description=__doc__)
 parser.add_argument("--only", choices=SUITES)

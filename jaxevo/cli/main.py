@@ -1,6 +1,7 @@
 """The command's arguments, and `jaxevo run`."""
 
 import argparse
+import functools
 import importlib
 import json
 import os
@@ -23,6 +24,7 @@ from jaxevo.trees.learning_gp import LearningGP
 
 ALGORITHMS: dict[str, Callable[..., Algorithm]] = {
     "nndt": NNDT,
+    "nndt-recurrent": functools.partial(NNDT, recurrent=True),
     "nndt-paper": NNDT.paper,
     "gp": GP,
     "learning-gp": LearningGP,
@@ -33,6 +35,7 @@ PROBLEMS: dict[str, Callable[..., problems.Problem]] = {
     "parity-N": problems.Parity,
     "multiplexer-N": problems.Multiplexer,
     "double-pole": problems.DoublePole,
+    "double-pole-no-velocities": functools.partial(problems.DoublePole, velocities=False),
 }
 
 
@@ -44,6 +47,12 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
+    if (
+        getattr(options, "checkpoint", None)
+        and options.save
+        and options.save.resolve() == options.checkpoint.resolve()
+    ):
+        parser.error("--save and --checkpoint must be two files")
     _keep_compiled_code()
     try:
         return options.command(options)
@@ -90,6 +99,9 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--seconds", type=float, help="the most to take")
         command.add_argument(
             "--save", type=_new_file, metavar="FILE", help="save the model as JSON"
+        )
+        command.add_argument(
+            "--checkpoint", type=_new_file, metavar="FILE", help="save the run there, or resume it"
         )
         command.add_argument("--json", action="store_true", help="print one JSON object")
     for command in (fit, predict):
@@ -142,6 +154,7 @@ def _run(options: argparse.Namespace) -> int:
         seed=options.seed,
         generations=options.generations,
         seconds=options.seconds,
+        checkpoint=options.checkpoint,
         progress=sys.stderr.isatty(),
     )
     print(_as_json(result) if options.json else _as_text(result))

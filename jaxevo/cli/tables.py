@@ -34,6 +34,7 @@ def fit(options: argparse.Namespace) -> int:
         seconds=options.seconds,
         max_size=options.max_size,
         random_state=np.random.RandomState(np.random.MT19937(options.seed)),
+        checkpoint=options.checkpoint,
         progress=sys.stderr.isatty(),
     )
     started, status = time.perf_counter(), 0

@@ -1,31 +1,94 @@
 """Activations, each defined once for the population, the champion and exported code."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+
+from jaxevo import fastmath
+from jaxevo.functions import NamedFunction, look_up
+
+MAX_ACTIVATIONS = 16
+STEEPNESS = 2.45  # NEAT's sigmoid(4.9 z), as a tanh
 
 
 @dataclasses.dataclass(frozen=True)
-class Activation:
+class Activation(NamedFunction):
+    """An activation of your own, to list among an algorithm's `activations`.
+
+    Args:
+        name: an identifier, by which saved networks refer to it.
+        function: an elementwise JAX function.
+        python: the same as a Python expression that needs only `math`, with {0} for its argument.
+
+    >>> softsign = Activation("softsign", lambda z: z / (1 + abs(z)), "{0} / (1 + abs({0}))")
+    """
+
+    noun: ClassVar[str] = "activation"
+    arity: ClassVar[int] = 1  # type: ignore[misc]
     name: str
-    function: Callable[[Any], Any] = dataclasses.field(repr=False)  # on JAX or NumPy arrays
-    python: str = dataclasses.field(repr=False)  # with {0} for the weighted sum
+    function: Callable = dataclasses.field(repr=False)
+    python: str = dataclasses.field(repr=False)
 
 
-def _identity(z: Any) -> Any:
-    return z
+@dataclasses.dataclass(frozen=True)
+class _BuiltIn(Activation):
+    """Its function takes the module first, and its Python form suits a whole sum."""
+
+    def apply(self, maths: Any, *arguments: Any) -> Any:
+        return self.function(maths, *arguments)
+
+    def __reduce__(self) -> tuple:
+        return _built_in, (self.name,)
 
 
-def _steep_tanh(z: Any) -> Any:
-    return z.__array_namespace__().tanh(2.45 * z)
+BUILT_IN: dict[str, Activation] = {
+    activation.name: activation
+    for activation in (
+        _BuiltIn("steep_tanh", lambda m, z: m.tanh(STEEPNESS * z), "math.tanh(2.45 * ({0}))"),
+        # This equals 1 / (1 + exp(-4.9 z)), and cannot overflow.
+        _BuiltIn(
+            "steep_sigmoid",
+            lambda m, z: 0.5 + 0.5 * m.tanh(STEEPNESS * z),
+            "0.5 + 0.5 * math.tanh(2.45 * ({0}))",
+        ),
+        _BuiltIn("tanh", lambda m, z: m.tanh(z), "math.tanh({0})"),
+        _BuiltIn(
+            "sigmoid",
+            lambda m, z: 0.5 + 0.5 * m.tanh(0.5 * z),
+            "0.5 + 0.5 * math.tanh(0.5 * ({0}))",
+        ),
+        _BuiltIn("relu", lambda m, z: m.maximum(z, 0), "max({0}, 0.0)"),
+        _BuiltIn("sin", lambda m, z: m.sin(z), "math.sin({0})"),
+        _BuiltIn("gauss", lambda m, z: m.exp(-z * z), "math.exp(-(({0}) ** 2))"),
+        _BuiltIn("abs", lambda _, z: abs(z), "abs({0})"),
+        _BuiltIn("square", lambda _, z: z * z, "({0}) ** 2"),
+        _BuiltIn("identity", lambda _, z: z, "{0}"),
+    )
+}
+STEEP_TANH, STEEP_SIGMOID, IDENTITY = (
+    BUILT_IN[name] for name in ("steep_tanh", "steep_sigmoid", "identity")
+)
 
 
-def _steep_sigmoid(z: Any) -> Any:
-    return 0.5 + 0.5 * _steep_tanh(z)  # equals 1 / (1 + exp(-4.9 z)), and cannot overflow
+def _built_in(name: str) -> Activation:
+    return BUILT_IN[name]
 
 
-IDENTITY = Activation("identity", _identity, "{0}")
-STEEP_TANH = Activation("steep_tanh", _steep_tanh, "math.tanh(2.45 * ({0}))")
-STEEP_SIGMOID = Activation("steep_sigmoid", _steep_sigmoid, "0.5 + 0.5 * math.tanh(2.45 * ({0}))")
+def resolve(activations: Iterable[str | Activation]) -> tuple[Activation, ...]:
+    found = look_up(activations, Activation, BUILT_IN)
+    if not 1 <= len(found) <= MAX_ACTIVATIONS:
+        raise ValueError(f"there must be from 1 to {MAX_ACTIVATIONS} activations, not {len(found)}")
+    return found
 
-ACTIVATIONS = {activation.name: activation for activation in (IDENTITY, STEEP_TANH, STEEP_SIGMOID)}
+
+def activate(activations: tuple[Activation, ...], kinds: Any, sums: jax.Array) -> jax.Array:
+    """In the search: each sum under the activation that `kinds` indexes, if there is a choice."""
+    values = activations[0].apply(fastmath, sums)
+    for kind, activation in enumerate(activations[1:], 1):
+        # The inner `where` keeps another activation's infinite slope out of the gradient.
+        own = activation.apply(fastmath, jnp.where(kinds == kind, sums, 1))
+        values = jnp.where(kinds == kind, own, values)
+    return values.astype(sums.dtype)

@@ -35,7 +35,7 @@ def reproduce(
     room = parents.counts[mothers] + np.where(
         fathers == NO_PARENT, ROOM_TO_GROW, parents.counts[fathers] + ROOM_TO_GROW
     )
-    children = empty_genomes(room, parents.inputs, parents.outputs)
+    children = empty_genomes(room, parents)
     key, scratch = draw_key(rng), scratch_for(children, rows=2)
 
     def block(start: int, stop: int) -> None:

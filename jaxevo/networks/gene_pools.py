@@ -1,7 +1,10 @@
 """The two gene pools, which give equal structures equal ids.
 
-A link is keyed by its two ends. That pool needs no table: the id is the pair, in one integer.
-A node is keyed by the link whose split made it, and `NodePool` records those splits.
+A link is keyed by its two ends, and by whether it is delayed. That pool needs no table: the id is
+those in one integer. From the lowest bit it holds DISABLED, the source, DELAYED and the target.
+
+A node is keyed by the link whose split made it, and `NodePool` records those splits. Each split
+has a run of ids, one for each activation, so nodes that compute differently are different genes.
 """
 
 from typing import Any, NamedTuple
@@ -11,18 +14,20 @@ import numpy as np
 from jaxevo.host import helper
 
 BIAS = 0  # the node whose value is always 1
-UNNAMED = 2**31 - 1  # a node from a split that is not in the pool yet; it sorts after all others
+UNNAMED = 2**30 - 1  # a node from a split that is not in the pool yet; it sorts after all others
 NOT_FOUND = -1
+DISABLED = 1  # NEAT's flag. It plays no part in a gene's identity, nor in the order of genes.
+DELAYED = 2**31  # the link reads its source's memory of the step before
 
 
 @helper
 def link_id(source: Any, target: Any) -> Any:
-    return (target << 32) | source
+    return (target << 32) | (source << 1)
 
 
 @helper
 def source_of(link: Any) -> Any:
-    return link & 0xFFFFFFFF
+    return (link >> 1) & UNNAMED
 
 
 @helper
@@ -31,26 +36,39 @@ def target_of(link: Any) -> Any:
 
 
 @helper
+def is_delayed(link: Any) -> Any:
+    return link & DELAYED != 0
+
+
+@helper
+def renamed(link: int, old: int, new: int) -> int:
+    """The same link, with `new` at each end that was `old`."""
+    source, target = source_of(link), target_of(link)
+    ends = link_id(new if source == old else source, new if target == old else target)
+    return ends | (link & (DELAYED | DISABLED))
+
+
+@helper
 def find(ids: np.ndarray, wanted: int) -> int:
     """The position of an id among sorted ids, or NOT_FOUND."""
-    low, span = 0, len(ids)
+    low, span, wanted = 0, len(ids), wanted | DISABLED
     while span > 1:
         half = span // 2
         low += half * (ids[low + half] <= wanted)  # no branch for the processor to mispredict
         span -= half
-    return low if span and ids[low] == wanted else NOT_FOUND
+    return low if span and ids[low] | DISABLED == wanted else NOT_FOUND
 
 
 class NodePool(NamedTuple):
     """The node that each split link has made."""
 
     links: np.ndarray  # [splits] int64, sorted
-    nodes: np.ndarray  # [splits] int64
+    nodes: np.ndarray  # [splits] int64, with the first activation
     next_node: int
 
 
-def empty_pool(first_hidden: int) -> NodePool:
-    return NodePool(np.empty(0, np.int64), np.empty(0, np.int64), first_hidden)
+def empty_pool(next_node: int) -> NodePool:
+    return NodePool(np.empty(0, np.int64), np.empty(0, np.int64), next_node)
 
 
 @helper
@@ -59,16 +77,16 @@ def node_from_split(pool: NodePool, link: int) -> int:
     return UNNAMED if position == NOT_FOUND else pool.nodes[position]
 
 
-def register_splits(pool: NodePool, links: np.ndarray) -> tuple[NodePool, np.ndarray]:
+def register_splits(pool: NodePool, links: np.ndarray, kinds: int) -> tuple[NodePool, np.ndarray]:
     """Adds splits that are new to the pool. Returns the larger pool and each split's node."""
     new, which = np.unique(links, return_inverse=True)
-    if pool.next_node + len(new) >= UNNAMED:
+    if pool.next_node + kinds * len(new) >= UNNAMED:
         raise OverflowError(f"a run can make at most {UNNAMED:,} different nodes")
-    nodes = pool.next_node + np.arange(len(new))
+    nodes = pool.next_node + kinds * np.arange(len(new))
     places = np.searchsorted(pool.links, new)
     larger = NodePool(
         np.insert(pool.links, places, new),
         np.insert(pool.nodes, places, nodes),
-        pool.next_node + len(new),
+        pool.next_node + kinds * len(new),
     )
     return larger, nodes[which]

@@ -10,8 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo import memory
-from jaxevo.host import helper
-from jaxevo.networks.gene_pools import BIAS, link_id, source_of, target_of
+from jaxevo.host import helper, kernel
+from jaxevo.networks.gene_pools import (
+    BIAS,
+    DELAYED,
+    NOT_FOUND,
+    NodePool,
+    find,
+    link_id,
+    source_of,
+    target_of,
+)
 
 
 class Genomes(NamedTuple):
@@ -24,40 +33,69 @@ class Genomes(NamedTuple):
     hidden: np.ndarray  # [P] int64, its hidden nodes
     inputs: int
     outputs: int
+    kinds: int  # of activation, for hidden nodes
+    recurrent: bool  # whether links may be delayed
+
+    def compacted(self) -> "Genomes":
+        return copy_genomes(self, np.arange(len(self.counts)))
 
 
-def empty_genomes(room: np.ndarray, inputs: int, outputs: int) -> Genomes:
+class Anatomy(NamedTuple):
+    """What all genomes of a run have in common."""
+
+    inputs: int
+    outputs: int
+    kinds: int = 1
+    recurrent: bool = False
+
+
+def empty_genomes(room: np.ndarray, like: Anatomy | Genomes) -> Genomes:
     """Genomes without genes, with room for `room[i]` in the i-th."""
     starts = np.zeros(len(room) + 1, np.int64)
     np.cumsum(room, out=starts[1:])
     ids, weights = memory.empty(starts[-1], np.int64), memory.empty(starts[-1], np.float32)
     counts, hidden = np.zeros((2, len(room)), np.int64)
-    return Genomes(ids, weights, starts, counts, hidden, inputs, outputs)
+    anatomy = int(like.inputs), int(like.outputs), like.kinds, bool(like.recurrent)
+    return Genomes(ids, weights, starts, counts, hidden, *anatomy)
 
 
 def first_genomes(
-    rng: np.random.Generator,
-    hidden: np.ndarray,
-    inputs: int,
-    outputs: int,
-    weight: float,
-    bias: float,
+    rng: np.random.Generator, hidden: np.ndarray, anatomy: Anatomy, weight: float, bias: float
 ) -> Genomes:
     """Every input linked to every output, directly and through each of `hidden[i]` nodes.
 
-    Weights and biases are uniform within ± their limits.
+    A recurrent output also reads its own memory. Weights and biases are uniform within ± limits.
     """
-    sources, nodes = np.arange(1 + inputs), 1 + inputs + outputs + np.arange(hidden.max())
-    into_outputs = link_id(np.append(sources, nodes), 1 + inputs + np.arange(outputs)[:, None])
+    inputs, outputs, kinds, recurrent = anatomy
+    sources, ends = np.arange(1 + inputs), 1 + inputs + np.arange(outputs)[:, None]
+    numbers = np.arange(hidden.max())
+    nodes = 1 + inputs + outputs + numbers * kinds + numbers % kinds
+    into_outputs = link_id(np.append(sources, nodes), ends)
+    if recurrent:
+        into_outputs = np.hstack([into_outputs, link_id(ends, ends) | DELAYED])
     ids = np.append(into_outputs, link_id(sources, nodes[:, None]))
-    present = np.maximum(source_of(ids), target_of(ids)) <= inputs + outputs + hidden[:, None]
-    counts = (1 + inputs) * outputs + hidden * (1 + inputs + outputs)
-    genomes = empty_genomes(counts, inputs, outputs)
+    last_nodes = inputs + outputs + kinds * hidden[:, None]
+    present = np.maximum(source_of(ids), target_of(ids)) <= last_nodes
+    counts = (1 + inputs + recurrent) * outputs + hidden * (1 + inputs + outputs)
+    genomes = empty_genomes(counts, anatomy)
     genomes.ids[:] = np.broadcast_to(ids, present.shape)[present]
     limits = np.where(source_of(genomes.ids) == BIAS, np.float32(bias), np.float32(weight))
     genomes.weights[:] = limits * (2 * rng.random(len(limits), np.float32) - 1)
     genomes.counts[:], genomes.hidden[:] = counts, hidden
     return genomes
+
+
+def with_first(genomes: Genomes, genes: list[tuple[np.ndarray, np.ndarray]]) -> Genomes:
+    """A copy in which the first genomes have these ids and weights instead."""
+    rest = copy_genomes(genomes, np.arange(len(genes), len(genomes.counts)))
+    ids, weights = zip(*genes, strict=True)
+    counts = np.append([len(own) for own in ids], rest.counts)
+    hidden = [np.count_nonzero(source_of(own) == BIAS) - genomes.outputs for own in ids]
+    joined = empty_genomes(counts, genomes)
+    joined.ids[:] = np.concatenate([*ids, rest.ids])
+    joined.weights[:] = np.concatenate([*weights, rest.weights])
+    joined.counts[:], joined.hidden[:] = counts, np.append(hidden, rest.hidden)
+    return joined
 
 
 def gene_places(genomes: Genomes, members: np.ndarray) -> np.ndarray:
@@ -68,15 +106,41 @@ def gene_places(genomes: Genomes, members: np.ndarray) -> np.ndarray:
 
 
 def copy_genomes(genomes: Genomes, members: np.ndarray) -> Genomes:
-    counts, genes = genomes.counts[members], gene_places(genomes, members)
-    starts = np.concatenate([[0], np.cumsum(counts)])
-    return genomes._replace(
-        ids=genomes.ids[genes],
-        weights=genomes.weights[genes],
-        starts=starts,
-        counts=counts,
-        hidden=genomes.hidden[members],
-    )
+    """Without room to grow."""
+    copy = empty_genomes(genomes.counts[members], genomes)
+    copy.counts[:], copy.hidden[:] = genomes.counts[members], genomes.hidden[members]
+    _copy_genes(genomes, members, copy)
+    return copy
+
+
+@kernel
+def _copy_genes(genomes: Genomes, members: np.ndarray, copy: Genomes) -> None:
+    for n in range(len(members)):
+        (ids, weights), start = genes_of(genomes, members[n]), copy.starts[n]
+        for position in range(len(ids)):
+            copy.ids[start + position], copy.weights[start + position] = (
+                ids[position],
+                weights[position],
+            )
+
+
+def living_splits(pool: NodePool, genomes: Genomes) -> NodePool:
+    """The pool without the nodes that no genome has, so that it stays bounded in a long run."""
+    by_node, living = np.argsort(pool.nodes), np.zeros(len(pool.nodes), bool)
+    _mark_living(genomes, link_id(pool.nodes[by_node], 0), living)  # as ids, which `find` reads
+    kept = np.sort(by_node[living])
+    return pool._replace(links=pool.links[kept], nodes=pool.nodes[kept])
+
+
+@kernel
+def _mark_living(genomes: Genomes, nodes: np.ndarray, living: np.ndarray) -> None:
+    for index in range(len(genomes.counts)):
+        for gene in genes_of(genomes, index)[0]:
+            node = target_of(gene)
+            if source_of(gene) == BIAS and node >= first_hidden(genomes):
+                place = find(nodes, link_id(node - kind_of(genomes, node), 0))
+                if place != NOT_FOUND:
+                    living[place] = True
 
 
 @helper
@@ -98,6 +162,12 @@ def room_of(genomes: Genomes, index: int) -> tuple[np.ndarray, np.ndarray]:
 def first_hidden(genomes: Genomes) -> int:
     """The lowest id that a hidden node can have."""
     return 1 + genomes.inputs + genomes.outputs
+
+
+@helper
+def kind_of(genomes: Genomes, node: int) -> int:
+    """The index of a hidden node's activation."""
+    return (node - first_hidden(genomes)) % genomes.kinds
 
 
 def scratch_for(genomes: Genomes, rows: int) -> np.ndarray:

@@ -6,7 +6,15 @@ An edit takes the genome's whole room and its count of genes, and returns the ne
 import numpy as np
 
 from jaxevo.host import helper
-from jaxevo.networks.gene_pools import BIAS, find, link_id, source_of, target_of
+from jaxevo.networks.gene_pools import (
+    BIAS,
+    find,
+    is_delayed,
+    link_id,
+    renamed,
+    source_of,
+    target_of,
+)
 
 
 @helper
@@ -41,10 +49,10 @@ def nth_node(ids: np.ndarray, n: int) -> int:
 
 @helper
 def closes_cycle(ids: np.ndarray, link: int, first_hidden: int, seen: np.ndarray) -> bool:
-    """Whether the link's source is, or depends on, its target."""
+    """Whether the link's source is its target, or depends on it within one step."""
     source, target = source_of(link), target_of(link)
-    if source < first_hidden or target < first_hidden:
-        return False  # no link enters an input or leaves an output
+    if source < first_hidden or target < first_hidden or is_delayed(link):
+        return False  # no link enters an input, and only a delayed one leaves an output
     seen[0] = source
     visited, found = 0, 1
     while visited < found:
@@ -53,7 +61,8 @@ def closes_cycle(ids: np.ndarray, link: int, first_hidden: int, seen: np.ndarray
         position = find_node(ids, seen[visited]) + 1
         while position < len(ids) and not is_bias(ids[position]):
             earlier = source_of(ids[position])
-            if earlier >= first_hidden and not _holds(seen[:found], earlier):
+            now = earlier >= first_hidden and not is_delayed(ids[position])
+            if now and not _holds(seen[:found], earlier):
                 seen[found] = earlier
                 found += 1
             position += 1
@@ -98,6 +107,13 @@ def remove_node(ids: np.ndarray, weights: np.ndarray, count: int, node: int) -> 
 
 
 @helper
+def rename_node(ids: np.ndarray, weights: np.ndarray, old: int, new: int) -> None:
+    """The genes are all those in `ids`, and stay sorted."""
+    for position in range(len(ids)):
+        insert_gene(ids, weights, position, renamed(ids[position], old, new), weights[position])
+
+
+@helper
 def prune(ids: np.ndarray, weights: np.ndarray, count: int, first_hidden: int) -> int:
     """Removes hidden nodes without an incoming or an outgoing link, until there are none."""
     position = count - 1
@@ -111,9 +127,10 @@ def prune(ids: np.ndarray, weights: np.ndarray, count: int, first_hidden: int) -
 
 @helper
 def _is_orphan(ids: np.ndarray, position: int) -> bool:
-    if position + 1 == len(ids) or is_bias(ids[position + 1]):
-        return True
-    node, outgoing = target_of(ids[position]), 0
+    """A link from the node to itself does not count."""
+    node, incoming, outgoing = target_of(ids[position]), -1, 0  # its bias is no link
     for gene in ids:
-        outgoing += source_of(gene) == node
-    return outgoing == 0
+        leaves, enters = source_of(gene) == node, target_of(gene) == node
+        incoming += enters > leaves
+        outgoing += leaves > enters
+    return incoming == 0 or outgoing == 0

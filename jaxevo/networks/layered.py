@@ -11,39 +11,44 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxevo.learning import descend
-from jaxevo.networks.activations import STEEP_TANH
+from jaxevo.networks.activations import activate
+from jaxevo.networks.forward import PaddedNetworks
 from jaxevo.tables.losses import Loss
 
 
-def batch_loss(loss: Loss, depth: int, weights: jax.Array, batch: tuple) -> jax.Array:
+def batch_loss(
+    weights: jax.Array, network: PaddedNetworks, loss: Loss, depth: int, batch: tuple
+) -> jax.Array:
     """One network's weighted loss. `depth` is at least the hidden nodes on its longest path.
 
-    The weights are [hidden + outputs, 1 + inputs + hidden]; x is [inputs, rows], y [outputs, rows].
+    The weights are [outputs + hidden, 1 + inputs + hidden]; x is [inputs, rows], y [outputs, rows].
     """
     x, y, row_weights = batch
-    inputs, hidden = len(x), len(weights) - len(y)
+    inputs, outputs = len(x), len(y)
     links = jnp.where(weights != 0, weights, 0)  # so that an absent link has no gradient
     direct = weights[:, :1] + jnp.matmul(links[:, 1 : 1 + inputs], x, precision="highest")
-    sums = direct
+    sums, kinds = direct, None if network.kinds is None else network.kinds[:, None]
     for _ in range(depth):  # each sweep settles the nodes of one more layer
-        values = STEEP_TANH.function(sums[:hidden])
+        values = activate(network.activations, kinds, sums[outputs:])
         sums = direct + jnp.matmul(links[:, 1 + inputs :], values, precision="highest")
-    return (loss.of(jnp, sums[hidden:], y) * row_weights).sum()
+    return (loss.of(jnp, sums[:outputs], y) * row_weights).sum()
 
 
 @dataclasses.dataclass(frozen=True)
 class Errors:
-    """[networks] the loss over all batches."""
+    """[networks] the loss over all batches. Here the population is the first axis."""
 
     loss: Loss
     depth: int
 
-    def __call__(self, weights: jax.Array, batches: tuple) -> jax.Array:
+    def __call__(self, networks: PaddedNetworks, batches: tuple) -> jax.Array:
         def add(totals: jax.Array, batch: tuple) -> tuple[jax.Array, tuple]:
-            losses = jax.vmap(lambda own: batch_loss(self.loss, self.depth, own, batch))(weights)
-            return totals + losses, ()
+            def one(network: PaddedNetworks) -> jax.Array:
+                return batch_loss(network.weights, network, self.loss, self.depth, batch)
 
-        return lax.scan(add, jnp.zeros(len(weights), weights.dtype), batches)[0]
+            return totals + jax.vmap(one)(networks), ()
+
+        return lax.scan(add, jnp.zeros(len(networks.weights), "float32"), batches)[0]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,17 +60,19 @@ class Train:
     steps: int
 
     def __call__(
-        self, weights: jax.Array, batches: tuple, first: Any, rates: Any, decay: Any
+        self, networks: PaddedNetworks, rates: Any, batches: tuple, first: Any, decay: Any
     ) -> jax.Array:
         """`decay` is the precision of a normal prior on the links, over the number of rows."""
 
-        def one_gradient(own: jax.Array, batch: tuple) -> jax.Array:
-            loss, slopes = jax.value_and_grad(batch_loss, 2)(self.loss, self.depth, own, batch)
+        def one_gradient(own: jax.Array, network: PaddedNetworks, batch: tuple) -> jax.Array:
+            loss, slopes = jax.value_and_grad(batch_loss)(
+                own, network, self.loss, self.depth, batch
+            )
             # The prior counts for more where the noise is larger, and not at all in an exact fit.
             noise = {"squared": 2 * loss, "absolute": loss}.get(self.loss.name, 1 / len(batches[0]))
             return (slopes + noise * decay * own.at[:, 0].set(0)) * len(batches[0])
 
         def gradient(weights: jax.Array, batch: tuple) -> jax.Array:
-            return jax.vmap(one_gradient, (0, None))(weights, batch)
+            return jax.vmap(one_gradient, (0, 0, None))(weights, networks, batch)
 
-        return descend(gradient, weights, batches, self.steps, first, rates[:, None, None])
+        return descend(gradient, networks.weights, batches, self.steps, first, rates[:, None, None])

@@ -1,15 +1,17 @@
 """One network, as users keep it."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from jaxevo import export
+from jaxevo.functions import by_saved_name, look_up
 from jaxevo.labels import Labels
 from jaxevo.models import Model
-from jaxevo.networks.activations import ACTIVATIONS, Activation
+from jaxevo.networks.activations import BUILT_IN, Activation
 from jaxevo.settings import Between, Finite, check
 from jaxevo.task import Width
+from jaxevo.units import Scaling
 
 _TERMS_IN_A_LINE = 100  # Python's compiler recurses once for each term of a sum
 
@@ -17,17 +19,26 @@ _TERMS_IN_A_LINE = 100  # Python's compiler recurses once for each term of a sum
 class Node(NamedTuple):
     activation: Activation
     bias: float
-    links: tuple[tuple[int, float], ...]  # (source, weight); sources count inputs, then nodes
+    links: tuple[tuple[int, float], ...]  # (source, weight); sources count inputs, memories, nodes
+
+
+class Memory(NamedTuple):
+    """Holds tanh(gain × z + offset) for the next step, where z is a node's weighted sum."""
+
+    node: int
+    gain: float
+    offset: float
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Network(Model):
-    """A feed-forward network. Each node follows its sources, and the outputs come last."""
+    """Each node follows its sources, and the outputs come last."""
 
     kind: ClassVar[str] = "network"
     inputs: int
     outputs: int
     nodes: tuple[Node, ...]
+    memories: tuple[Memory, ...] | None = None  # None in a feed-forward network
     labels: Labels = Labels()  # noqa: RUF009
 
     @property
@@ -43,19 +54,42 @@ class Network(Model):
         """Biases are not counted."""
         return sum(len(node.links) for node in self.nodes)
 
+    @property
+    def memory(self) -> int | None:
+        return None if self.memories is None else len(self.memories)
+
     def compute(self, columns: list[Any]) -> list[Any]:
-        values = list(columns)
-        zero = columns[0].__array_namespace__().zeros_like(columns[0])
-        for node in self.nodes:
-            total = sum((weight * values[source] for source, weight in node.links), zero)
-            values.append(node.activation.function(total + node.bias))
-        return values[-self.outputs :]
+        xp, values, sums = columns[0].__array_namespace__(), list(columns), []
+        zero = xp.zeros_like(columns[0])
+        for activation, bias, links in self.nodes:
+            sums.append(sum((weight * values[source] for source, weight in links), zero) + bias)
+            values.append(activation.apply(xp, sums[-1]))
+        kept = [xp.tanh(gain * sums[node] + offset) for node, gain, offset in self.memories or ()]
+        return values[-self.outputs :] + kept
+
+    def rescaled(self, inputs: Scaling, outputs: Scaling) -> "Network":
+        """The network that scales its inputs, and undoes the scaling of its linear outputs."""
+        (shifts, scales), nodes = (part.tolist() for part in inputs), []
+        after = dict(
+            enumerate(zip(*(part.tolist() for part in outputs), strict=True), self.n_hidden)
+        )
+        for n, (activation, bias, links) in enumerate(self.nodes):
+            shift, scale = after.get(n, (0.0, 1.0))
+            bias -= sum(w * shifts[s] / scales[s] for s, w in links if s < self.inputs)
+            links = tuple((s, scale * (w / scales[s] if s < self.inputs else w)) for s, w in links)
+            nodes.append(Node(activation, bias * scale + shift, links))
+
+        def unchanged(node: int, gain: float, offset: float) -> Memory:
+            shift, scale = after.get(node, (0.0, 1.0))
+            return Memory(node, gain / scale, offset - gain * shift / scale)
+
+        memories = self.memories and tuple(unchanged(*memory) for memory in self.memories)
+        return dataclasses.replace(self, nodes=tuple(nodes), memories=memories)
 
     def to_python(self) -> str:
-        names = self._names()
-        return export.python_module(
-            self.inputs, self.labels, self._statements(repr), names[-self.outputs :]
-        )
+        results = self._names()[-self.outputs :]
+        statements = self._statements(repr)
+        return export.python_module(self.inputs, self.labels, statements, results, self.memory)
 
     def __str__(self) -> str:
         legend = [f"x{n} is {name!r}" for n, name in enumerate(self.labels.inputs or ())]
@@ -63,24 +97,31 @@ class Network(Model):
         return "\n  ".join([repr(self), *legend, *statements])
 
     def __repr__(self) -> str:
+        memory = "" if self.memory is None else f", memory={self.memory}"
         return (
             f"Network(inputs={self.inputs}, outputs={self.outputs},"
-            f" hidden={self.n_hidden}, links={self.n_links})"
+            f" hidden={self.n_hidden}, links={self.n_links}{memory})"
         )
 
     def _names(self) -> list[str]:
-        hidden = [f"h{n}" for n in range(self.n_hidden)]
-        return export.input_names(self.inputs) + hidden + [f"y{n}" for n in range(self.outputs)]
+        counts = {"x": self.inputs, "m": self.memory or 0, "h": self.n_hidden, "y": self.outputs}
+        return [f"{letter}{n}" for letter, count in counts.items() for n in range(count)]
 
     def _statements(self, number: Callable[[float], str]) -> list[str]:
         names, statements = self._names(), []
-        for name, node in zip(names[self.inputs :], self.nodes, strict=True):
-            terms = [f"{number(weight)} * {names[source]}" for source, weight in node.links]
-            terms.append(number(node.bias))
-            while len(terms) > _TERMS_IN_A_LINE:
-                statements.append(f"{name} = {' + '.join(terms[:_TERMS_IN_A_LINE])}")
-                terms[:_TERMS_IN_A_LINE] = [name]
-            statements.append(f"{name} = {node.activation.python.format(' + '.join(terms))}")
+        remembered = {memory.node for memory in self.memories or ()}
+        for n, (activation, bias, links) in enumerate(self.nodes):
+            name, partial = names[n - len(self.nodes)], f"z{n}"
+            terms = [f"{number(weight)} * {names[source]}" for source, weight in links]
+            terms.append(number(bias))
+            named = n in remembered or activation.name not in BUILT_IN
+            while len(terms) > _TERMS_IN_A_LINE or (named and terms != [partial]):
+                statements.append(f"{partial} = {' + '.join(terms[:_TERMS_IN_A_LINE])}")
+                terms[:_TERMS_IN_A_LINE] = [partial]
+            statements.append(f"{name} = {activation.python.format(' + '.join(terms))}")
+        for n, (node, gain, offset) in enumerate(self.memories or ()):
+            shifted = f" + {number(offset)}" if offset else ""
+            statements.append(f"m{n} = math.tanh({number(gain)} * z{node}{shifted})")
         return [statement.replace("+ -", "- ") for statement in statements]
 
     def to_record(self) -> dict[str, Any]:
@@ -88,20 +129,35 @@ class Network(Model):
             {"activation": node.activation.name, "bias": node.bias, "links": node.links}
             for node in self.nodes
         ]
-        return {"nodes": nodes}
+        return {"nodes": nodes, "memories": self.memories}
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Network":
+    def from_record(cls, record: dict[str, Any], own: Iterable[Activation]) -> "Network":
         inputs, outputs, nodes = record["inputs"], record["outputs"], list[Node]()
         check("inputs", inputs, Width)
         check("outputs", outputs, Annotated[int, Between(1, len(record["nodes"]))])
+        known = BUILT_IN | {each.name: each for each in look_up(own, Activation, BUILT_IN)}
+
+        def number(name: str, value: Any) -> float:
+            check(name, value, Finite)
+            return float(value)
+
+        def index(name: str, value: Any, count: int) -> int:
+            check(name, value, Annotated[int, Between(0, count - 1)])
+            return value
+
+        def memory(node: Any, gain: Any, offset: Any) -> Memory:
+            node = index("a memory's node", node, len(record["nodes"]))
+            return Memory(node, number("a gain", gain), number("an offset", offset))
+
+        saved = record.get("memories")
+        memories = None if saved is None else tuple(memory(*each) for each in saved)
         for node in record["nodes"]:
-            check("activation", node["activation"], Literal[tuple(ACTIVATIONS)])
-            check("a bias", node["bias"], Finite)
-            earlier = Annotated[int, Between(0, inputs + len(nodes) - 1)]
-            for source, weight in node["links"]:
-                check("a link's source", source, earlier)
-                check("a link's weight", weight, Finite)
-            links = tuple((source, float(weight)) for source, weight in node["links"])
-            nodes.append(Node(ACTIVATIONS[node["activation"]], float(node["bias"]), links))
-        return cls(inputs, outputs, tuple(nodes))
+            earlier = inputs + len(memories or ()) + len(nodes)
+            links = tuple(
+                (index("a link's source", source, earlier), number("a link's weight", weight))
+                for source, weight in node["links"]
+            )
+            activation = by_saved_name(node["activation"], known, Activation)
+            nodes.append(Node(activation, number("a bias", node["bias"]), links))
+        return cls(inputs, outputs, tuple(nodes), memories)

@@ -1,25 +1,27 @@
 """NNDT (Wu and Wang, 2007): topology and weights evolve together, sheltered in species."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.learning import LearningSettings, Lesson
+from jaxevo.models import Model
 from jaxevo.networks import weights
 from jaxevo.networks.crossover import NO_PARENT, reproduce
-from jaxevo.networks.gene_pools import NodePool, empty_pool
-from jaxevo.networks.genomes import Genomes, first_genomes, first_hidden
+from jaxevo.networks.gene_pools import NodePool
+from jaxevo.networks.genomes import Genomes, living_splits
 from jaxevo.networks.mating import MatingRules, Plan, plan_children
+from jaxevo.networks.network_settings import NetworkSettings
 from jaxevo.networks.population import Networks
 from jaxevo.networks.species import Distance, speciate
 from jaxevo.networks.topology import TopologyRules, mutate_topology
 from jaxevo.ranking import apportion, best_first
-from jaxevo.settings import Between, Count, PopulationSize, Share, Size
+from jaxevo.settings import Between, Count, Share, Size
 from jaxevo.task import Scores, Task
 
-MAX_FIRST_GENES = 2**31  # 24 GiB
+POOL_SWEEP = 32  # generations between two sweeps of extinct nodes from the pool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,16 +43,13 @@ class NNDTState:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class NNDT(LearningSettings, Algorithm[NNDTState]):
+class NNDT(NetworkSettings, Algorithm[NNDTState]):
     """The defaults are the best general setting that we know; `NNDT.paper()` is the published one.
 
     docs/nndt.md explains each setting.
     """
 
-    population: PopulationSize = 150
     initial_hidden: Annotated[int, Between(0, 1024)] = 0
-    initial_weight: Size = 1.3
-    initial_bias: Size = 0.0
 
     # Species: equation 8
     max_species: Annotated[int, Between(1, 1024)] = 16
@@ -90,7 +89,6 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
     difference_scale: Size = 0.75
 
     restart_after: Count | None = 15
-    weight_decay: Size = 30.0  # in learning steps
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -141,24 +139,16 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
         }
         return cls(**suited | changes)
 
+    def bytes_each(self, task: Task) -> int:
+        return super().bytes_each(task) + 30 * self.initial_hidden * (task.inputs + task.outputs)
+
     def start(self, task: Task, seed: int) -> NNDTState:
-        genes = (
-            self.population
-            * (1 + task.inputs + self.initial_hidden)
-            * (task.outputs + self.initial_hidden)
-        )
-        if genes > MAX_FIRST_GENES:
-            raise ValueError(
-                f"the first networks may have {MAX_FIRST_GENES:,} weights in all, not {genes:,};"
-                " lower population"
-            )
+        return self.start_from((), task, seed)
+
+    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> NNDTState:
         if self.size_penalty and task.table is None:
             raise ValueError("size_penalty needs a Regression or a Classification; set it to 0")
-        return self._first_population(task, seed, 0, self.restart_after)
-
-    def lesson(self, task: Task, generation: int) -> Lesson | None:
-        lesson = super().lesson(task, generation)
-        return lesson and dataclasses.replace(lesson, decay=self.weight_decay)
+        return self._first_population(task, seed, 0, self.restart_after, champions)
 
     def ask(self, state: NNDTState) -> Networks:
         return state.networks
@@ -202,13 +192,16 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
         )
         chances[plan.elites | (plan.fathers != NO_PARENT)] = 0
         pool = mutate_topology(rng, children, chances, state.pool, self._rules(TopologyRules))
+        self.vary_activations(rng, children, plan.elites)
+        if (state.generation + 1) % POOL_SWEEP == 0:
+            pool = living_splits(pool, children)
         steps = self._mutate_weights(rng, children, parents, plan, state.steps[plan.mothers])
 
         vacant = self.max_species - len(living)
         return dataclasses.replace(
             state,
             generation=state.generation + 1,
-            networks=Networks(children, task, self.lesson(task, state.generation + 1), steps),
+            networks=self.to_score(children, task, state.generation + 1, steps),
             steps=steps,
             species=self._speciate(children, parents, champions),
             records=np.concatenate([records, np.full(vacant, np.nan)]),
@@ -259,25 +252,26 @@ class NNDT(LearningSettings, Algorithm[NNDTState]):
         return steps
 
     def _first_population(
-        self, task: Task, seed: int, generation: int, patience: int | None
+        self,
+        task: Task,
+        seed: int,
+        generation: int,
+        patience: int | None,
+        champions: Sequence[Model] = (),
     ) -> NNDTState:
         rng = np.random.default_rng([seed, generation])
         # From none to `initial_hidden` nodes, with more of the small sizes, which differ the most.
-        hidden = np.rint(self.initial_hidden * np.linspace(0, 1, self.population) ** 1.5).astype(
-            int
-        )
-        genomes = first_genomes(
-            rng, hidden, task.inputs, task.outputs, self.initial_weight, self.initial_bias
-        )
+        hidden = np.rint(self.initial_hidden * np.linspace(0, 1, self.population) ** 1.5)
+        genomes, pool = self.first_networks(rng, task, hidden.astype(int), champions)
         return NNDTState(
             seed=seed,
             generation=generation,
-            networks=Networks(genomes, task, self.lesson(task, generation)),
+            networks=self.to_score(genomes, task, generation),
             steps=np.ones(self.population, np.float32),
             species=self._speciate(genomes, genomes, np.zeros(1, np.int64)),
             records=np.full(self.max_species, np.nan),
             stalls=np.zeros(self.max_species, int),
-            pool=empty_pool(first_hidden(genomes) + self.initial_hidden),
+            pool=pool,
             patience=patience,
         )
 

@@ -2,35 +2,43 @@
 
 import numpy as np
 
+from jaxevo import host
 from jaxevo.host import helper, kernel
 from jaxevo.networks import graph
-from jaxevo.networks.gene_pools import source_of, target_of
-from jaxevo.networks.genomes import Genomes, first_hidden, genes_of
+from jaxevo.networks.gene_pools import DISABLED, is_delayed, source_of, target_of
+from jaxevo.networks.genomes import Genomes, first_hidden, genes_of, kind_of
 
 _UNPLACED = -1
 
 
-def pack(genomes: Genomes, members: np.ndarray, weights: np.ndarray) -> None:
-    """Fills `weights`, [tiles, hidden slots + outputs, 1 + inputs + hidden slots, width].
+def pack(genomes: Genomes, members: np.ndarray, weights: np.ndarray, kinds: np.ndarray) -> None:
+    """Fills the arrays of `PaddedNetworks`, each with tiles as a first axis.
 
     Hidden nodes take their slots in an order in which each follows its sources. Tiles past the
-    last member are left as they are.
+    last member are left as they are, and so is `kinds` if there is only one activation.
     """
-    weights[: -(-len(members) // weights.shape[-1])] = 0
-    _transfer(genomes, members, weights, False, _scratch(genomes, members))
+    width = weights.shape[-1]
+
+    def block(start: int, stop: int) -> None:
+        own, tiles = members[start * width : stop * width], slice(start, stop)
+        weights[tiles] = kinds[tiles] = 0
+        _transfer(genomes, own, weights[tiles], kinds[tiles], False, _scratch(genomes, own))
+
+    host.in_blocks(-(-len(members) // width), block, host.BLOCK // width)
 
 
 def unpack(genomes: Genomes, members: np.ndarray, weights: np.ndarray) -> None:
     """The reverse: gives each member's genes the weights at their places."""
-    _transfer(genomes, members, weights, True, _scratch(genomes, members))
+    no_kinds = np.empty((0, 0, 0), np.int32)
+    _transfer(genomes, members, weights, no_kinds, True, _scratch(genomes, members))
 
 
 def depth(weights: np.ndarray, hidden: int) -> int:
-    """The most hidden nodes on any path, for [networks, hidden + outputs, sources] weights."""
+    """The most hidden nodes on any path, for [networks, outputs + hidden, sources] weights."""
     feeds = weights[:, :, -hidden:] != 0  # [networks, target, hidden source]
-    layers, reached = 0, feeds[:, hidden:].any(1)
+    layers, reached = 0, feeds[:, :-hidden].any(1)
     while reached.any():
-        layers, reached = layers + 1, (feeds[:, :hidden] & reached[:, :, None]).any(1)
+        layers, reached = layers + 1, (feeds[:, -hidden:] & reached[:, :, None]).any(1)
     return layers
 
 
@@ -40,26 +48,38 @@ def _scratch(genomes: Genomes, members: np.ndarray) -> np.ndarray:
 
 @kernel
 def _transfer(
-    genomes: Genomes, members: np.ndarray, packed: np.ndarray, back: bool, scratch: np.ndarray
+    genomes: Genomes,
+    members: np.ndarray,
+    packed: np.ndarray,
+    kinds: np.ndarray,
+    back: bool,
+    scratch: np.ndarray,
 ) -> None:
-    inputs, hidden_from, slots = genomes.inputs, first_hidden(genomes), scratch[0]
-    first_output, width = packed.shape[1] - genomes.outputs, packed.shape[3]
+    inputs, outputs, hidden_from = genomes.inputs, genomes.outputs, first_hidden(genomes)
+    slots, (_, rows, columns, width) = scratch[0], packed.shape
     for n in range(len(members)):
         tile, lane = packed[n // width], n % width
         ids, weights = genes_of(genomes, members[n])
         _order_hidden_nodes(ids, hidden_from, slots, scratch[1], scratch[2])
         row = 0
         for position in range(len(ids)):
-            source, target = source_of(ids[position]), target_of(ids[position])
-            if graph.is_bias(ids[position]):
-                is_hidden = target >= hidden_from
-                row = slots[position] if is_hidden else first_output + target - 1 - inputs
-            elif source >= hidden_from:
-                source = 1 + inputs + slots[graph.find_node(ids, source)]
+            gene = ids[position]
+            column, target = source_of(gene), target_of(gene)
+            if graph.is_bias(gene):
+                row = outputs + slots[position] if target >= hidden_from else target - 1 - inputs
+                if len(kinds) and target >= hidden_from:
+                    kinds[n // width, slots[position], lane] = kind_of(genomes, target)
+            elif column >= hidden_from:
+                first = columns - rows + outputs if is_delayed(gene) else 1 + inputs
+                column = first + slots[graph.find_node(ids, column)]
+            elif is_delayed(gene):
+                column += columns - rows - 1 - inputs
+            if gene & DISABLED:
+                continue
             if back:
-                weights[position] = tile[row, source, lane]
+                weights[position] = tile[row, column, lane]
             else:
-                tile[row, source, lane] = weights[position]
+                tile[row, column, lane] = weights[position]
 
 
 @helper
@@ -79,7 +99,7 @@ def _order_hidden_nodes(
             if link == len(ids) or graph.is_bias(ids[link]):  # all its sources have their slots
                 slots[path[depth]] = placed
                 placed, depth = placed + 1, depth - 1
-            elif source_of(ids[link]) >= hidden_from:
+            elif source_of(ids[link]) >= hidden_from and not is_delayed(ids[link]):
                 source = graph.find_node(ids, source_of(ids[link]))
                 if slots[source] == _UNPLACED:
                     depth += 1

@@ -1,36 +1,39 @@
 """A population of networks, as problems and users see it."""
 
 import dataclasses
-import graphlib
 from collections.abc import Callable
 
+import jax
 import numpy as np
 
-from jaxevo import host, memory
-from jaxevo.compiling import compiled
+from jaxevo import memory
 from jaxevo.devices import Backend, round_down, round_up
+from jaxevo.dispatch import Call, run_jobs
 from jaxevo.learning import Lesson, learn
 from jaxevo.models import Models
 from jaxevo.networks import layered, packing
 from jaxevo.networks.activations import IDENTITY, STEEP_SIGMOID, STEEP_TANH, Activation
-from jaxevo.networks.forward import PaddedNetworks, table_errors
-from jaxevo.networks.gene_pools import BIAS, source_of, target_of
-from jaxevo.networks.genomes import Genomes, copy_genomes, first_hidden, gene_places, genes_of
-from jaxevo.networks.network import Network, Node
-from jaxevo.tables.real import RealTable
+from jaxevo.networks.encoding import decode
+from jaxevo.networks.forward import PaddedNetworks, TruthErrors
+from jaxevo.networks.genomes import Genomes, copy_genomes, gene_places
+from jaxevo.networks.network import Network
+from jaxevo.tables.real import BATCH, RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
 from jaxevo.tiling import buckets, map_models
+from jaxevo.units import Units
 
 _FEWEST_SLOTS_ON_TABLES = 16  # a narrower matrix product is no faster
+_LAYERED_BYTES = 2**28  # for one chunk on a GPU
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Networks(Models):
-    """A network's size is its links plus its hidden nodes."""
+    """A network's size is its link genes plus its hidden nodes."""
 
     genomes: Genomes
     task: Task
+    activations: tuple[Activation, ...] = (STEEP_TANH,)
     lesson: Lesson | None = None
     paces: np.ndarray | None = None  # [P] float32, each one's share of the lesson's rate
 
@@ -38,78 +41,75 @@ class Networks(Models):
     def sizes(self) -> np.ndarray:
         return self.genomes.counts - self.task.outputs
 
-    @property
-    def output_activation(self) -> Activation:
-        return IDENTITY if self.task.kind == "real" else STEEP_SIGMOID
+    def __len__(self) -> int:
+        return len(self.genomes.counts)
 
     def model(self, index: int) -> Network:
-        incoming: dict[int, dict[int, float]] = {}
-        ids, weights = genes_of(self.genomes, index)
-        for gene, weight in zip(ids.tolist(), weights.tolist(), strict=True):
-            incoming.setdefault(target_of(gene), {})[source_of(gene)] = weight
-
-        inputs, hidden_from = self.task.inputs, first_hidden(self.genomes)
-        order = graphlib.TopologicalSorter(incoming).static_order()
-        hidden = [node for node in order if node >= hidden_from]
-        outputs = range(1 + inputs, hidden_from)
-        places = {node: place for place, node in enumerate([*range(1, 1 + inputs), *hidden])}
-
-        def build(node: int, activation: Activation) -> Node:
-            bias = incoming[node].pop(BIAS)
-            links = sorted((places[source], weight) for source, weight in incoming[node].items())
-            return Node(activation, bias, tuple(links))
-
-        nodes = [build(node, STEEP_TANH) for node in hidden]
-        nodes += [build(node, self.output_activation) for node in outputs]
-        network = Network(inputs, self.task.outputs, tuple(nodes))
-        return network if self.task.table is None else _in_users_units(network, self.task.table)
+        network = decode(self.genomes, index, self.activations, output_activation(self.task))
+        if (units := units_of(self.task)) is None:
+            return network
+        rescaled = network.rescaled(units.inputs, units.outputs)
+        return dataclasses.replace(rescaled, labels=units.labels)
 
     def take(self, members: np.ndarray) -> "Networks":
         paces = None if self.paces is None else self.paces[members]
-        return Networks(copy_genomes(self.genomes, members), self.task, paces=paces)
+        return Networks(
+            copy_genomes(self.genomes, members), self.task, self.activations, None, paces
+        )
 
     def slots(self) -> np.ndarray:
         return self.genomes.hidden
 
+    def memory(self, slots: int) -> int:
+        return self.task.outputs + slots if self.genomes.recurrent else 0
+
     def padded_bytes(self, slots: int) -> int:
-        return 4 * (slots + self.task.outputs) * (1 + self.task.inputs + slots)
+        return 4 * (slots + self.task.outputs) * (1 + self.task.inputs + slots + self.memory(slots))
 
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> PaddedNetworks:
-        shape = tiles, slots + self.task.outputs, 1 + self.task.inputs + slots, width
-        weights = memory.empty(shape, np.float32)
-        packing.pack(self.genomes, members, weights)
-        return PaddedNetworks(weights, self.task.outputs, self.output_activation)  # type: ignore[arg-type]
+        task, choice = self.task, len(self.activations) > 1
+        columns = 1 + task.inputs + slots + self.memory(slots)
+        weights = memory.empty((tiles, task.outputs + slots, columns, width), np.float32)
+        kinds = memory.empty((tiles * choice, slots, width), np.int32)
+        packing.pack(self.genomes, members, weights, kinds)
+        fixed = task.outputs, self.genomes.recurrent, self.activations, output_activation(task)
+        return PaddedNetworks(weights, kinds if choice else None, *fixed)
 
     def score_table(self, table: Table, backend: Backend) -> Scores:
         if isinstance(table, RealTable):
             learned, errors = learn(self, self.lesson, table, backend)
             return Scores(*table.fitness(errors), models=learned)
         rows = table.on(backend, "for_networks")
-        errors, wrong = map_models(table_errors, self, backend, shared=rows)
+        errors, wrong = map_models(TruthErrors(backend.wide), self, backend, shared=rows)
         return Scores(table.fitness(errors)[0], solved=wrong == 0)
 
     def errors(self, table: RealTable, backend: Backend) -> np.ndarray:
-        errors, batches = np.empty(len(self), np.float32), table.on(backend, "network_batches")
+        errors = np.empty(len(self), np.float32)
 
-        def score(members: np.ndarray, weights: np.ndarray, depth: int) -> None:
-            run = compiled(layered.Errors(table.loss, depth), backend)
-            errors[members] = np.asarray(run(weights, batches))[: len(members)]
+        def score(members: np.ndarray, networks: PaddedNetworks, depth: int) -> Call:
+            def collect(losses: np.ndarray) -> None:
+                errors[members] = losses[: len(members)]
 
-        self._in_layered_chunks(score, backend)
+            return Call(layered.Errors(table.loss, depth), (networks,), collect)
+
+        self._in_layered_chunks(score, (table.on(backend, "network_batches"),), backend)
         return errors
 
     def trained(self, lesson: Lesson, table: RealTable, backend: Backend) -> "Networks":
-        copy, batches = self.take(np.arange(len(self))), table.on(backend, "network_batches")
-        decay = np.float32(lesson.decay / table.evidence)
+        copy = self.take(np.arange(len(self)))
 
-        def train(members: np.ndarray, weights: np.ndarray, depth: int) -> None:
-            rates = np.full(len(weights), lesson.rate, np.float32)
+        def train(members: np.ndarray, networks: PaddedNetworks, depth: int) -> Call:
+            def collect(weights: np.ndarray) -> None:
+                packing.unpack(copy.genomes, members, weights[..., None].copy())
+
+            rates = np.full(len(networks.weights), lesson.rate, np.float32)
             rates[: len(members)] *= 1 if self.paces is None else self.paces[members]
-            run = compiled(layered.Train(table.loss, depth, lesson.steps), backend)
-            learned = np.array(run(weights, batches, np.int32(lesson.first_batch), rates, decay))
-            packing.unpack(copy.genomes, members, learned[..., None])
+            return Call(layered.Train(table.loss, depth, lesson.steps), (networks, rates), collect)
 
-        self._in_layered_chunks(train, backend)
+        first, decay = np.int32(lesson.first_batch), np.float32(lesson.decay / table.evidence)
+        self._in_layered_chunks(
+            train, (table.on(backend, "network_batches"), first, decay), backend
+        )
         return copy
 
     def with_values_of(self, members: np.ndarray, others: "Networks") -> "Networks":
@@ -117,33 +117,33 @@ class Networks(Models):
         weights[gene_places(self.genomes, members)] = others.genomes.weights
         return dataclasses.replace(self, genomes=self.genomes._replace(weights=weights))
 
-    def _in_layered_chunks(self, work: Callable, backend: Backend) -> None:
-        """Calls `work(members, weights, depth)`, with the population as the weights' first axis."""
+    def _in_layered_chunks(self, call: Callable, shared: tuple, backend: Backend) -> None:
+        """Runs each `call(members, networks, depth)`, with the population as the first axis."""
 
-        def one_chunk(job: tuple[np.ndarray, int, int]) -> None:
+        def prepare(job: tuple[np.ndarray, int, int]) -> Call:
             members, slots, count = job
-            weights = np.asarray(self.pad(members, slots, count, 1).weights)[..., 0]
-            weights[len(members) :] = 0
-            work(members, weights, round_up(packing.depth(weights, slots), 2))
+            networks = jax.tree.map(lambda a: a[..., 0], self.pad(members, slots, count, 1))
+            networks.weights[len(members) :] = 0
+            return call(members, networks, round_up(packing.depth(networks.weights, slots), 2))
 
         jobs = []
-        for slots, rows in buckets(self.slots().clip(_FEWEST_SLOTS_ON_TABLES)):
+        for slots, rows in buckets(self.slots().clip(_FEWEST_SLOTS_ON_TABLES), backend):
             count = min(round_up(len(rows) // 2, 4, 4), 32)
             if backend.wide:
-                most = round_down(max(1, 2**26 // self.padded_bytes(slots)))
-                count = min(round_up(len(rows), 32, 8), 2048, most)
+                each = 8 * (
+                    self.padded_bytes(slots) + 4 * BATCH * slots
+                )  # with its gradient's work
+                count = min(round_up(len(rows), 32, 8), round_down(max(1, _LAYERED_BYTES // each)))
             jobs += [(rows[n : n + count], slots, count) for n in range(0, len(rows), count)]
-        host.in_threads(one_chunk, jobs)
+        run_jobs(jobs, prepare, shared, backend, _LAYERED_BYTES if backend.wide else 1)
 
 
-def _in_users_units(network: Network, table: RealTable) -> Network:
-    """Folds the table's scaling into the weights and biases."""
-    (shifts, scales), nodes = (part.tolist() for part in table.network_scaling), []
-    for n, (activation, bias, links) in enumerate(network.nodes, -network.n_hidden):
-        bias -= sum(w * shifts[s] / scales[s] for s, w in links if s < network.inputs)
-        links = tuple((s, w / scales[s] if s < network.inputs else w) for s, w in links)
-        if n >= 0:  # an output
-            shift, scale = (float(part[n]) for part in table.y_scaling)
-            bias, links = bias * scale + shift, tuple((s, w * scale) for s, w in links)
-        nodes.append(Node(activation, bias, links))
-    return dataclasses.replace(network, nodes=tuple(nodes), labels=table.labels)
+def output_activation(task: Task) -> Activation:
+    return IDENTITY if task.kind == "real" else STEEP_SIGMOID
+
+
+def units_of(task: Task) -> Units | None:
+    table = task.table
+    if table is None:
+        return task.units
+    return Units(table.network_scaling, table.y_scaling, table.labels)

@@ -9,17 +9,19 @@ from jaxevo.host import helper, kernel
 from jaxevo.networks import graph
 from jaxevo.networks.gene_pools import (
     BIAS,
+    DELAYED,
     NOT_FOUND,
     UNNAMED,
     NodePool,
     find,
+    is_delayed,
     link_id,
     node_from_split,
     register_splits,
     source_of,
     target_of,
 )
-from jaxevo.networks.genomes import Genomes, first_hidden, genes_of, room_of, scratch_for
+from jaxevo.networks.genomes import Genomes, first_hidden, genes_of, kind_of, room_of, scratch_for
 from jaxevo.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
 
 _NO_SPLIT = 0  # no link has this id
@@ -69,8 +71,8 @@ def mutate_topology(
     # Threads only read the pool. New nodes are named here, in an order that they cannot affect.
     pioneers = np.flatnonzero(splits != _NO_SPLIT)
     if len(pioneers):
-        pool, nodes = register_splits(pool, splits[pioneers])
-        _name_nodes(genomes, pioneers, nodes)
+        pool, nodes = register_splits(pool, splits[pioneers], genomes.kinds)
+        _name_nodes(genomes, pioneers, nodes + rng.integers(genomes.kinds, size=len(nodes)))
     return pool
 
 
@@ -103,6 +105,8 @@ def _mutate(
                 node = node_from_split(pool, ids[position])
                 if node == UNNAMED:
                     splits[index] = ids[position]
+                elif genomes.kinds > 1:
+                    node += below(stream, genomes.kinds)
                 if graph.find_node(ids[:count], node) == NOT_FOUND:
                     count = _add_node(genomes, index, position, node, rules, stream, scratch)
         elif draw < add_node + add_link:
@@ -154,12 +158,12 @@ def _add_node(
     stream: Stream,
     scratch: np.ndarray,
 ) -> int:
-    """Splits the link at this position."""
+    """Splits the link at this position. A delay stays on the first half."""
     ids, weights = room_of(genomes, index)
     link, weight = ids[position], float(weights[position])
     count = graph.remove_gene(ids, weights, genomes.counts[index], position)
     count = graph.insert_gene(ids, weights, count, link_id(BIAS, node), 0.0)
-    for half in (link_id(source_of(link), node), link_id(node, target_of(link))):
+    for half in (link_id(source_of(link), node) | (link & DELAYED), link_id(node, target_of(link))):
         if rules.rewire_splits:
             weight = rules.new_weight * signed(stream)
         count = graph.insert_gene(ids, weights, count, half, weight)
@@ -176,26 +180,44 @@ def _add_node(
 def _add_link(
     genomes: Genomes, index: int, new_weight: float, stream: Stream, scratch: np.ndarray
 ) -> int:
-    """Uniform over the absent links that close no cycle."""
+    """Uniform over the absent links that close no cycle or, half the time, over delayed ones."""
     ids, weights = room_of(genomes, index)
     count, hidden, outputs = genomes.counts[index], genomes.hidden[index], genomes.outputs
-    most = genomes.inputs * (hidden + outputs) + hidden * outputs + hidden * (hidden - 1) // 2
-    if count - hidden - outputs == most:
+    nodes, delayed = hidden + outputs, genomes.recurrent and uniform(stream) < 0.5
+    most = genomes.inputs * nodes + hidden * outputs + hidden * (hidden - 1) // 2 + nodes  # biases
+    alike = 0
+    for gene in ids[:count]:
+        alike += is_delayed(gene) == delayed
+    if alike == (nodes * nodes if delayed else most):
         return count
     while True:  # an acyclic graph that is not complete can always take one more link
-        source = _random_source(genomes, ids, hidden, stream)
-        link = link_id(source, graph.nth_node(ids, below(stream, outputs + hidden)))
+        if delayed:
+            source = graph.nth_node(ids, below(stream, nodes))
+        else:
+            source = _random_source(genomes, ids, hidden, stream)
+        link = link_id(source, graph.nth_node(ids, below(stream, nodes))) | DELAYED * delayed
         if _can_add(genomes, ids[:count], link, scratch):
             return graph.insert_gene(ids, weights, count, link, new_weight * signed(stream))
 
 
 @kernel
 def _name_nodes(genomes: Genomes, pioneers: np.ndarray, nodes: np.ndarray) -> None:
-    """Replaces UNNAMED. A new id is above all older ones too, so the genes stay sorted."""
     for n in range(len(pioneers)):
-        ids, _ = genes_of(genomes, pioneers[n])
-        for position in range(len(ids)):
-            source, target = source_of(ids[position]), target_of(ids[position])
-            ids[position] = link_id(
-                nodes[n] if source == UNNAMED else source, nodes[n] if target == UNNAMED else target
-            )
+        ids, weights = genes_of(genomes, pioneers[n])
+        graph.rename_node(ids, weights, UNNAMED, nodes[n])
+
+
+def mutate_activations(rng: np.random.Generator, genomes: Genomes, members: np.ndarray) -> None:
+    """Draws a new activation for one hidden node of each member, in place."""
+    _mutate_activations(genomes, members[genomes.hidden[members] > 0], draw_key(rng), new_stream())
+
+
+@kernel
+def _mutate_activations(genomes: Genomes, members: np.ndarray, key: int, stream: Stream) -> None:
+    for index in members:
+        seek(stream, key, index)
+        ids, weights = genes_of(genomes, index)
+        old = graph.nth_node(ids, genomes.outputs + below(stream, genomes.hidden[index]))
+        new = old - kind_of(genomes, old) + below(stream, genomes.kinds)
+        if graph.find_node(ids, new) == NOT_FOUND:
+            graph.rename_node(ids, weights, old, new)

@@ -1,5 +1,7 @@
 """What is scored. Higher fitness is better."""
 
+from jaxevo.problems.control import Control
+from jaxevo.problems.custom import Custom
 from jaxevo.problems.double_pole import DoublePole
 from jaxevo.problems.problem import Problem
 from jaxevo.problems.supervised import Classification, Regression
@@ -8,6 +10,8 @@ from jaxevo.problems.truth_tables import XOR, Multiplexer, Parity, TruthTable
 __all__ = [
     "XOR",
     "Classification",
+    "Control",
+    "Custom",
     "DoublePole",
     "Multiplexer",
     "Parity",

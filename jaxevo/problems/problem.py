@@ -1,10 +1,19 @@
 """The calls that every problem answers."""
 
 import abc
+from typing import NamedTuple
 
 from jaxevo.devices import Backend
 from jaxevo.models import Model, Models
 from jaxevo.task import Scores, Task
+
+
+class Standing(NamedTuple):
+    """How a model did, in terms that compare across generations. The greater is the better."""
+
+    solved: bool
+    fitness: float
+    screening: float = 0.0  # for a noisy problem, its score on the first few trials
 
 
 class Problem(abc.ABC):
@@ -18,9 +27,26 @@ class Problem(abc.ABC):
         """What models for this problem must look like."""
 
     @abc.abstractmethod
-    def evaluate(self, models: Models, backend: Backend) -> Scores:
-        """Scores every model once."""
+    def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
+        """Scores every model once. Any luck comes from the seed, and is the same for all."""
 
-    def confirm(self, model: Model) -> tuple[float, bool] | None:
-        """A champion's fitness and whether it solves, where the search's verdict is not final."""
+    def backend(self) -> Backend:
+        return Backend.default()
+
+    def challenger(
+        self, models: Models, scores: Scores, champion: Standing | None, backend: Backend
+    ) -> tuple[int, Standing] | None:
+        """The one of these models that might beat the champion, and its standing."""
+        index = scores.winner()
+        return index, Standing(bool(scores.solved[index]), float(scores.fitness[index]))
+
+    def confirm(self, model: Model, alone: Models) -> tuple[float, bool] | None:
+        """A champion's fitness and whether it solves, where the search's verdict is not final.
+
+        `alone` is the same model, as a population of one.
+        """
         return None
+
+    def identity(self) -> dict[str, object]:
+        """What a checkpoint compares, as text, to tell this problem from another."""
+        return {name: getattr(self, name) for name in getattr(self, "__dataclass_fields__", ())}

@@ -8,13 +8,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo.devices import Backend
+from jaxevo.batch import Padded
+from jaxevo.devices import Backend, round_up
 from jaxevo.models import Models
-from jaxevo.tiling import map_models
+from jaxevo.tiling import FEWEST_SLOTS, map_models
 
 FIRST_STAGE = 32  # steps
 HANDFUL = 128  # this few survivors cannot fill a GPU, and gain little from being compacted again
 LONGEST_STAGE = 8192  # keeps Ctrl-C prompt
+WAVE_BYTES = 2**27  # of the states of episodes that are under way together
 
 
 class World(Protocol):
@@ -27,43 +29,62 @@ class World(Protocol):
         """The next state, the reward, and whether the episode is over."""
 
 
-class Episodes(NamedTuple):
-    """Each array has the individuals as its first axis."""
+class _Episodes(NamedTuple):
+    """Each array has the episodes as its first axis."""
 
     states: Any
+    memories: Any  # [episodes, memory] float32; None for models without one
     returns: Any  # float32, the rewards of the present stage
     running: Any  # bool
 
 
 def roll_out(
-    models: Models, world: World, start: Any, steps: int, backend: Backend
+    models: Models, world: World, starts: Any, steps: int, backend: Backend, paired: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Runs each model from the same start. Gives [P] returns, and [P] whether it lasted."""
-    returns = np.zeros(len(models))
-    survivors = np.arange(len(models))
-    states = jax.tree.map(lambda x: np.broadcast_to(x, (len(models), *np.shape(x))), start)
-    done = 0
-    while done < steps and len(survivors):
-        few = len(survivors) <= HANDFUL
-        length = min(LONGEST_STAGE if few else max(FIRST_STAGE, done), LONGEST_STAGE, steps - done)
-        place = Backend.cpu() if few and done else backend
-        count = len(survivors)
-        episodes = map_models(
-            _Stage(world, place.burst),
-            models,
-            place,
-            members=survivors,
-            own=Episodes(states, np.zeros(count, np.float32), np.ones(count, bool)),
-            shared=np.int32(length),
-        )
-        returns[survivors] += episodes.returns
-        kept = np.flatnonzero(episodes.running)
-        survivors = survivors[kept]
-        states = jax.tree.map(lambda x, kept=kept: x[kept], episodes.states)
-        done += length
-    lasted = np.zeros(len(models), bool)
-    lasted[survivors] = True
-    return returns, lasted
+    """Runs each model from each of E starts. Gives [P, E] returns, and whether they lasted.
+
+    `starts` is a state with E as each array's first axis. If `paired`, each model has one start.
+    """
+    arrays = jax.tree.leaves(starts)
+    state_bytes, each = sum(array[0].nbytes for array in arrays), 1 if paired else len(arrays[0])
+    count, wave = len(models) * each, max(1024, WAVE_BYTES // state_bytes)
+    returns, lasted = np.zeros(count), np.zeros(count, bool)
+    # Beside a large state, padding costs little, and compiling for one more size costs much.
+    fewest_slots = FEWEST_SLOTS if state_bytes < 1024 else 8 * FEWEST_SLOTS
+
+    for first in range(0, count, wave):
+        alive, done = np.arange(first, min(count, first + wave)), 0
+        kept, states = alive % len(arrays[0]), starts
+        memories: Any = None
+        while done < steps and len(alive):
+            few, members = len(alive) <= HANDFUL, alive // each
+            length = min(steps if few else max(FIRST_STAGE, done), LONGEST_STAGE, steps - done)
+            place = Backend.cpu() if few and steps - done > LONGEST_STAGE else backend
+            if size := models.memory(round_up(int(models.slots()[members].max()), fewest_slots)):
+                blank = memories is None
+                memories = np.zeros((len(alive), size), "f") if blank else memories[kept, :size]
+            episodes = _Episodes(
+                jax.tree.map(lambda array, kept=kept: array.take(kept, 0), states),
+                memories,
+                np.zeros(len(alive), np.float32),
+                np.ones(len(alive), bool),
+            )
+            states, memories, rewards, running = map_models(
+                _Stage(world, place.wide, place.burst),
+                models,
+                place,
+                members=members,
+                own=episodes,
+                shared=np.int32(length),
+                work_bytes=lambda _: 4 * state_bytes,
+                fewest_slots=fewest_slots,
+            )
+            with np.errstate(invalid="ignore"):  # a simulator may blow up
+                returns[alive] += rewards
+            kept = np.flatnonzero(running)
+            alive, done = alive[kept], done + length
+        lasted[alive] = True
+    return returns.reshape(-1, each), lasted.reshape(-1, each)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,22 +92,32 @@ class _Stage:
     """Steps one tile until the stage is over or none of its episodes is running."""
 
     world: World
+    wide: bool
     burst: int
 
-    def __call__(self, models: Any, episodes: Episodes, length: jax.Array) -> Episodes:
-        def step(_: jax.Array, carry: tuple[jax.Array, Episodes]) -> tuple[jax.Array, Episodes]:
-            done, (states, returns, running) = carry
-            outputs = models(jax.vmap(self.world.observe, out_axes=-1)(states))
+    def __call__(self, models: Padded, episodes: _Episodes, length: jax.Array) -> _Episodes:
+        def step(_: jax.Array, carry: tuple[jax.Array, _Episodes]) -> tuple[jax.Array, _Episodes]:
+            done, (states, memories, returns, running) = carry
+            seen = jax.vmap(self.world.observe, out_axes=-1)(states).astype(jnp.float32)
+            memories, outputs = models.step(memories, seen, self.wide)
             states, rewards, over = jax.vmap(self.world.act, in_axes=(0, -1))(states, outputs)
             # Only a run's last stage can end within a burst, so later states are never read.
             counts = running & (done < length)
-            returns = returns + jnp.where(counts, rewards, 0)
-            return done + 1, Episodes(states, returns, running & ~(counts & over))
+            returns = returns + jnp.where(counts, rewards.astype(jnp.float32), 0)
+            return done + 1, _Episodes(states, memories, returns, running & ~(counts & over))
 
-        def unfinished(carry: tuple[jax.Array, Episodes]) -> jax.Array:
+        def unfinished(carry: tuple[jax.Array, _Episodes]) -> jax.Array:
             return (carry[0] < length) & carry[1].running.any()
 
-        def burst(carry: tuple[jax.Array, Episodes]) -> tuple[jax.Array, Episodes]:
+        def burst(carry: tuple[jax.Array, _Episodes]) -> tuple[jax.Array, _Episodes]:
             return lax.fori_loop(0, self.burst, step, carry)
 
-        return lax.while_loop(unfinished, burst, (jnp.zeros_like(length), episodes))[1]
+        # Outputs come first in a memory, so that a narrower bucket's is the start of a wider one's.
+        given = episodes.memories
+        episodes = episodes._replace(memories=None if given is None else given.T[: models.memory])
+        episodes = lax.while_loop(unfinished, burst, (jnp.zeros_like(length), episodes))[1]
+        if given is None:
+            return episodes
+        return episodes._replace(
+            memories=lax.dynamic_update_slice(given, episodes.memories.T, (0, 0))
+        )

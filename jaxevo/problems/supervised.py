@@ -28,12 +28,15 @@ class Supervised(Problem):
     def task(self) -> Task:
         return Task(self.table.x.shape[1], self.table.y.shape[1], table=self.table)
 
-    def evaluate(self, models: Models, backend: Backend) -> Scores:
+    def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
         return models.score_table(self.table, backend)
 
-    def confirm(self, model: Model) -> tuple[float, bool]:
+    def confirm(self, model: Model, alone: Models) -> tuple[float, bool]:
         fitness, solved = self.table.fitness(np.array(self.table.error_of(model)))
         return float(fitness), bool(solved)
+
+    def identity(self) -> dict[str, object]:
+        return {"table": self.table.digest()}
 
 
 class Regression(Supervised):

@@ -36,8 +36,11 @@ class TruthTable(Problem):
     def task(self) -> Task:
         return Task(self.table.x.shape[1], 1, "boolean", fitness_range=(0, len(self.table)))
 
-    def evaluate(self, models: Models, backend: Backend) -> Scores:
+    def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
         return models.score_table(self.table, backend)
+
+    def identity(self) -> dict[str, object]:
+        return {"table": self.table.digest()}
 
 
 class XOR(TruthTable):

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,22 +12,13 @@ from jaxevo.labels import Labels
 from jaxevo.summing import plain_sums
 from jaxevo.tables.losses import Loss, fit_line, misfit
 from jaxevo.tables.table import Table
+from jaxevo.units import Scaling
 
 ROWS_IN_A_BLOCK = 512
 BATCH = 64  # rows in a gradient step
 EXACT = 1e-11  # a share of the target's variance; float32 leaves about 1e-13 of a true formula
 NATURAL_SIZES = 0.1, 20.0  # inputs of such a root mean square go into formulas as they are
 DWARFS = 100  # an offset this many times an input's spread is taken out
-
-
-class Scaling(NamedTuple):
-    """The search sees (value - shift) / scale."""
-
-    shifts: np.ndarray  # [columns] float64
-    scales: np.ndarray
-
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.shifts) / self.scales
 
 
 class Targets(NamedTuple):
@@ -70,6 +62,9 @@ class RealTable(Table):
         """The share of the best constant's loss that is removed; for squared loss, R²."""
         left = errors.astype(np.float64) / (self.baseline or 1)
         return 1 - left, left <= self.exact
+
+    def digest(self) -> str:
+        return f"{super().digest()}{zlib.crc32(self.weights.data):08x}, {self.loss.name} loss"
 
     def criterion(self, fitness: Any, size: Any, penalty: float) -> Any:
         """Weighs fit against size, as Akaike's criterion does. Lower is better."""

@@ -1,6 +1,7 @@
 """What all tables share."""
 
 import abc
+import zlib
 from typing import Any
 
 import jax
@@ -14,7 +15,7 @@ class Table(abc.ABC):
 
     def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
         self.x, self.y = x, y  # both have the rows as their first axis
-        self._sent: dict[tuple[Backend, str], Any] = {}
+        self._sent: dict[tuple, Any] = {}
 
     def __len__(self) -> int:
         return len(self.x)
@@ -26,11 +27,16 @@ class Table(abc.ABC):
     def fitness(self, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From models' errors, their fitness and whether they solve the table."""
 
-    def on(self, backend: Backend, form: str) -> Any:
-        """The named property on the backend's device. It is sent there only once."""
-        if (backend, form) not in self._sent:
-            self._sent[backend, form] = jax.device_put(getattr(self, form), backend.device)
-        return self._sent[backend, form]
+    def on(self, backend: Backend, form: str, *arguments: Any) -> Any:
+        """The named property, or method's result, on the backend's device. It is sent only once."""
+        if (key := (backend.device, form, *arguments)) not in self._sent:
+            arrays = getattr(self, form)(*arguments) if arguments else getattr(self, form)
+            self._sent[key] = jax.device_put(arrays, backend.device)
+        return self._sent[key]
+
+    def digest(self) -> str:
+        """Tells one table's rows from another's."""
+        return f"{zlib.crc32(self.y.tobytes(), zlib.crc32(np.ascontiguousarray(self.x).data)):08x}"
 
 
 def in_blocks(array: np.ndarray, length: int) -> np.ndarray:

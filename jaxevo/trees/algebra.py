@@ -48,6 +48,12 @@ def simplify(symbols: Symbols, shifts: Sequence[float] = ()) -> Symbols:
     return shorter if len(shorter) <= len(symbols) else symbols
 
 
+def terms_of(symbols: Symbols) -> list[Symbols]:
+    """The parts that one expression adds up, without their weights."""
+    (total,) = fold(symbols, lambda column: _factor((Input(column),)), _number, _apply)
+    return [_write_term(factors, 1) for factors in total.terms]
+
+
 def _number(value: float) -> Sum:
     if not abs(value) < math.inf:
         raise OverflowError

@@ -25,6 +25,9 @@ class Forest(NamedTuple):
     nodes: np.ndarray  # [capacity] int64
     roots: np.ndarray  # [trees] int64, positions in `nodes`
 
+    def compacted(self) -> "Forest":
+        return compact(self)
+
 
 @helper
 def code_of(node: Any) -> Any:
@@ -95,6 +98,15 @@ def graft(tree: np.ndarray, point: int, part: np.ndarray, child: np.ndarray) -> 
 
 def sizes_of(forest: Forest) -> np.ndarray:
     return span_of(forest.nodes[forest.roots])
+
+
+def longest_first(lengths: np.ndarray) -> np.ndarray:
+    return np.argsort(~lengths.astype(np.uint16), kind="stable")  # a radix sort
+
+
+def forest_of(trees: list[np.ndarray]) -> Forest:
+    sizes = np.fromiter(map(len, trees), np.int64, len(trees))
+    return Forest(np.concatenate([np.empty(0, np.int64), *trees]), sizes.cumsum() - sizes)
 
 
 def select(forest: Forest, which: np.ndarray | slice) -> Forest:

@@ -1,16 +1,21 @@
-"""From trees in the search's units to a formula in the user's."""
+"""From trees in the search's units to a formula in the user's, and back."""
 
 import dataclasses
 
 import numpy as np
 
+from jaxevo.models import Model
 from jaxevo.summing import plain_sums
 from jaxevo.tables.losses import fit_line
 from jaxevo.tables.real import RealTable
+from jaxevo.task import Task
 from jaxevo.trees.algebra import ADD, DIV, MUL, SUB, simplify
-from jaxevo.trees.symbols import Input, Symbols
+from jaxevo.trees.primitives import BUILT_IN
+from jaxevo.trees.symbols import Input, Symbols, expressions
 from jaxevo.trees.tree import Tree
+from jaxevo.units import Scaling
 
+_SQUASH: Symbols = (ADD, 0.5, MUL, 0.5, BUILT_IN["tanh"])
 _ROWS_TO_ROUND_BY = 1000
 _FEW_CONSTANTS = 8  # are also rounded one by one
 _ROUNDING_COST = 1e-4  # the share by which rounding all constants may raise the loss
@@ -21,7 +26,7 @@ def scaled_to_fit(parts: list[Symbols], table: RealTable) -> Tree:
     inputs, scaled = table.x.shape[1], []
     for part, y in zip(parts, table.scaled_y.T, strict=True):
         with np.errstate(all="ignore"):
-            outputs = Tree(inputs, unscale_inputs(part, table))(table.x)[:, 0]
+            outputs = Tree(inputs, unscale_inputs(part, table.formula_scaling))(table.x)[:, 0]
             slope, intercept, _ = fit_line(np, plain_sums, table.loss, outputs, y, table.weights)
         defined = np.isfinite(slope) and np.isfinite(intercept)
         scaled.append((ADD, MUL, float(slope), *part, float(intercept)) if defined else part)
@@ -30,20 +35,54 @@ def scaled_to_fit(parts: list[Symbols], table: RealTable) -> Tree:
 
 def in_users_units(parts: list[Symbols], table: RealTable) -> Tree:
     """From one expression for each output, between scaled inputs and scaled targets."""
-    symbols: Symbols = ()
-    for part, shift, scale in zip(parts, *table.y_scaling, strict=True):
-        symbols += (ADD, MUL, float(scale), *unscale_inputs(part, table), float(shift))
+    symbols = _unscaled(parts, table.formula_scaling, table.y_scaling)
     tree = Tree(table.x.shape[1], simplified(symbols, table), labels=table.labels)
     return _with_short_constants(tree, table)
+
+
+def as_policy(parts: list[Symbols], task: Task) -> Tree:
+    """The model that a rollout ran, with the task's squashing or scaling written into it."""
+    if task.kind == "unit":
+        parts = [(*_SQUASH, *part) for part in parts]
+    if task.units is None:
+        return Tree(task.inputs, sum(parts, ()), task.kind == "boolean")
+    symbols = simplify(_unscaled(parts, task.units.inputs, task.units.outputs))
+    return Tree(task.inputs, symbols, labels=task.units.labels)
+
+
+def for_search(model: Model, task: Task) -> list[Symbols]:
+    """The reverse: a champion's expressions as the search for this task would hold them."""
+    if not isinstance(model, Tree) or model.boolean != (task.kind == "boolean"):
+        kind = "Boolean" if task.kind == "boolean" else "real"
+        raise ValueError(f"this search can start only from {kind} trees, not {model!r}")
+    parts = expressions(model.symbols)
+    if task.kind == "unit":
+        if any(part[: len(_SQUASH)] != _SQUASH for part in parts):
+            raise ValueError("this problem needs initial trees of the form 0.5 + 0.5 * tanh(...)")
+        return [part[len(_SQUASH) :] for part in parts]
+    if task.table is not None:  # where the outputs' scale and shift are fitted anyway
+        scaling = task.table.formula_scaling.inverse()
+        return [simplify(unscale_inputs(part, scaling)) for part in parts]
+    if task.units is not None:
+        inputs, outputs = task.units.inputs.inverse(), task.units.outputs.inverse()
+        return expressions(simplify(_unscaled(parts, inputs, outputs)))
+    return parts
+
+
+def _unscaled(parts: list[Symbols], inputs: Scaling, outputs: Scaling) -> Symbols:
+    symbols: Symbols = ()
+    for part, shift, scale in zip(parts, *outputs, strict=True):
+        symbols += (ADD, MUL, float(scale), *unscale_inputs(part, inputs), float(shift))
+    return symbols
 
 
 def simplified(symbols: Symbols, table: RealTable) -> Symbols:
     return simplify(symbols, table.formula_scaling.shifts.tolist())
 
 
-def unscale_inputs(symbols: Symbols, table: RealTable) -> Symbols:
+def unscale_inputs(symbols: Symbols, scaling: Scaling) -> Symbols:
     def unscaled(symbol: Input) -> Symbols:
-        shift, scale = (float(values[symbol.column]) for values in table.formula_scaling)
+        shift, scale = (float(values[symbol.column]) for values in scaling)
         shifted: Symbols = (SUB, symbol, shift) if shift else (symbol,)
         return shifted if scale == 1 else (DIV, *shifted, scale)
 

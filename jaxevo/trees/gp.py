@@ -1,13 +1,14 @@
 """Standard genetic programming (Koza, 1992), with tournament or MGG selection."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Annotated, Literal, cast
 
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
 from jaxevo.learning import LearningSettings
-from jaxevo.models import Models
+from jaxevo.models import Model, Models
 from jaxevo.ranking import best_first
 from jaxevo.settings import Between, Count, PopulationSize, Share
 from jaxevo.task import Scores, Task
@@ -52,8 +53,10 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
             raise ValueError("subtree_rate, point_rate and hoist_rate must sum to at most 1")
 
     def start(self, task: Task, seed: int) -> GPState:
-        language = self.language(task, default_size=2048 if task.kind == "boolean" else 64)
-        forest = self.first_trees(np.random.default_rng([seed, 0]), language, task.outputs)
+        return self.start_from((), task, seed)
+
+    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> GPState:
+        forest, language = self.first_trees(task, seed, champions, boolean_max_size=2048)
         return GPState(seed, 0, Trees(forest, language, task, lesson=self.lesson(task, 0)))
 
     def ask(self, state: GPState) -> Trees:
@@ -65,6 +68,8 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest)
 
     def advance(self, state: GPState, scores: Scores) -> GPState:
+        if state.residents and state.residents.evaluations != state.evaluations:
+            raise ValueError("under MGG a state can be told only once; use the one that tell gave")
         trees, evaluations = state.trees, state.evaluations + len(state.trees)
         forest = scores.models.forest if self.lamarckian and scores.models else trees.forest
         lesson = self.lesson(trees.task, evaluations // self.population)

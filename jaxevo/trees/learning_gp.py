@@ -2,12 +2,13 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.models import Models
+from jaxevo.models import Model, Models
 from jaxevo.settings import Between, Count, PopulationSize, Share
 from jaxevo.task import Scores, Task
 from jaxevo.trees import growth, library, mgg
@@ -17,6 +18,8 @@ from jaxevo.trees.language import Grammar
 from jaxevo.trees.library import Library
 from jaxevo.trees.population import LearningTrees, SubtreeScores, Trees
 from jaxevo.trees.tree_settings import TreeSettings
+
+_NEEDS_A_TABLE = "LearningGP must score subtrees, so it needs a table problem; use GP"
 
 
 class Traits(NamedTuple):
@@ -90,13 +93,17 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         return cls(**published | changes)
 
     def start(self, task: Task, seed: int) -> LearningState:
+        return self.start_from((), task, seed)
+
+    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> LearningState:
+        if task.table is None and task.kind != "boolean":
+            raise ValueError(_NEEDS_A_TABLE)
         if task.outputs > 1:
             raise ValueError(
                 f"LearningGP scores subtrees as one output, not {task.outputs}; use GP"
             )
-        language = self.language(task, default_size=16_384 if task.kind == "boolean" else 64)
+        forest, language = self.first_trees(task, seed, champions, boolean_max_size=16_384)
         remembers = language.boolean and self.library_size > 0
-        forest = self.first_trees(np.random.default_rng([seed, 0]), language, 1)
         learns = np.arange(self.population) < round(self.learners * self.population)
         fingerprints = self.reject_duplicates or remembers
         return LearningState(
@@ -122,7 +129,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
 
     def advance(self, state: LearningState, scores: Scores) -> LearningState:
         if not isinstance(scores, SubtreeScores):
-            raise ValueError("LearningGP must score subtrees, so it needs a table problem; use GP")
+            raise ValueError(_NEEDS_A_TABLE)
         evaluations = state.evaluations + len(state.trees)
         rng = np.random.default_rng([state.seed, evaluations])
 

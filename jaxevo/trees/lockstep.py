@@ -70,7 +70,7 @@ def constant(bits: jax.Array, dtype: Any) -> jax.Array:
     """A constant's value, from its bits. In a Boolean tree it fills a whole word."""
     if dtype == jnp.uint32:
         return jnp.where(bits != 0, ~jnp.uint32(0), jnp.uint32(0))
-    return lax.bitcast_convert_type(bits, jnp.float32)
+    return lax.bitcast_convert_type(bits, jnp.float32).astype(dtype)
 
 
 def apply(primitive: Primitive, arguments: list[jax.Array]) -> jax.Array:

@@ -21,6 +21,7 @@ class Residents:
     sizes: np.ndarray  # [trees] int64
     end: int  # of the nodes in use
     seats: np.ndarray  # [P] a permutation, which each batch shuffles further
+    evaluations: int = 0  # when the last pairs were drawn
     _crowded: int = 0  # the end at which to clear out again
 
     @classmethod
@@ -28,11 +29,16 @@ class Residents:
         sizes = sizes_of(forest)
         return cls(compact(forest), sizes, int(sizes.sum()), np.arange(population))
 
+    def compacted(self) -> "Residents":
+        return Residents(
+            compact(self.forest), self.sizes, int(self.sizes.sum()), self.seats, self.evaluations
+        )
+
     def draw_pairs(
         self, rng: np.random.Generator, batch: int | None, evaluations: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Recipients and donors for the next batch, which never runs into the next generation."""
-        population = len(self.seats)
+        population, self.evaluations = len(self.seats), evaluations
         pairs = min(batch or population, population // 2, population - evaluations % population)
         _shuffle_front(self.seats, 2 * pairs, draw_key(rng), new_stream())
         return self.seats[:pairs].copy(), self.seats[pairs : 2 * pairs].copy()

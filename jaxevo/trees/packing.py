@@ -18,11 +18,12 @@ from jaxevo.trees.forest import (
     Forest,
     code_of,
     fetch_ahead,
+    longest_first,
     span_of,
     tree_of,
 )
 
-GPU_BYTES = 2**30  # for a chunk
+GPU_BYTES = 2**29  # for a chunk
 
 
 class Chunk(NamedTuple):
@@ -34,19 +35,15 @@ class Chunk(NamedTuple):
     width: int
 
 
-def plan_chunks(
-    sizes: np.ndarray, backend: Backend, bytes_a_node: int, bytes_a_tree: int
-) -> list[Chunk]:
-    """The bytes are the device memory that each node, padding included, and each tree will take."""
-    order = np.argsort(~sizes.astype(np.uint16), kind="stable")  # a radix sort
+def plan_chunks(sizes: np.ndarray, backend: Backend, bytes_a_node: int) -> list[Chunk]:
+    """The bytes are the device memory that each node will take, padding included."""
+    order = longest_first(sizes)
     longest = int(sizes[order[0]])
     # On a CPU, a large population gets longer chunks, which repay their dispatch better.
     width, least, most_buckets = 16, 4096 if len(sizes) < 8192 else 16384, len(sizes)
     if backend.wide:
         least = 32
-        most = round_down(
-            max(1, GPU_BYTES // (bytes_a_node * round_up(longest, least) + bytes_a_tree))
-        )
+        most = round_down(GPU_BYTES // (bytes_a_node * round_up(longest, least)))
         width = min(round_up(len(sizes), 256, 8), 2**14, most)
         most_buckets = most // width
     lengths = sizes[order[::width]]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo import host
+from jaxevo import host, memory
 from jaxevo.devices import Backend
 from jaxevo.host import kernel
 from jaxevo.learning import Lesson, learn
@@ -14,7 +14,7 @@ from jaxevo.models import Models
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
-from jaxevo.trees import formulas
+from jaxevo.trees import assembly, formulas
 from jaxevo.trees.encoding import decode
 from jaxevo.trees.forest import (
     Forest,
@@ -27,6 +27,7 @@ from jaxevo.trees.forest import (
 )
 from jaxevo.trees.language import Language
 from jaxevo.trees.measures import LossAfterScaling, WrongRows
+from jaxevo.trees.registers import PaddedTrees
 from jaxevo.trees.schedules import measure_trees
 from jaxevo.trees.tree import Tree
 from jaxevo.trees.tuning import tune
@@ -57,11 +58,29 @@ class Trees(Models):
         parts = [decode(self.forest.nodes[root:], self.language) for root in roots]
         if self.table is not None:
             return formulas.scaled_to_fit(parts, self.table)
-        return Tree(self.task.inputs, sum(parts, ()), self.language.boolean)
+        return formulas.as_policy(parts, self.task)
 
     def take(self, members: np.ndarray) -> "Trees":
         forest = compact(select(self.forest, self.trees_of(members)))
         return Trees(forest, self.language, self.task, table=self.table)
+
+    def slots(self) -> np.ndarray:
+        return self._lengths
+
+    @functools.cached_property
+    def _lengths(self) -> np.ndarray:
+        return assembly.lengths_of(self.forest).reshape(-1, self.task.outputs).max(1)
+
+    def padded_bytes(self, slots: int) -> int:
+        return 4 * self.task.outputs * slots * (1 + self.language.arity)
+
+    def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> PaddedTrees:
+        outputs, language = self.task.outputs, self.language
+        programs = memory.empty((tiles, outputs, slots, 1 + language.arity, width), np.int32)
+        for output in range(outputs):
+            trees = members * outputs + output
+            assembly.assemble(self.forest, trees, language.grammar, programs[:, output])
+        return PaddedTrees(programs, language.primitives, self.task.kind == "unit")
 
     def score_table(self, table: Table, backend: Backend) -> Scores:
         learned, errors = learn(self, self.lesson, table, backend)

@@ -1,14 +1,11 @@
 """The one table of primitives: each one's name, arity, computation and printed form."""
 
 import dataclasses
-import string
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-import numpy as np
-
-from jaxevo.precision import float64
-from jaxevo.settings import Between, Settings
+from jaxevo.functions import NamedFunction, look_up
+from jaxevo.settings import Between
 
 MAX_ARITY = 4
 
@@ -17,7 +14,7 @@ LOOSE, SUM, PRODUCT, POWER, ATOM = range(5)
 
 
 @dataclasses.dataclass(frozen=True)
-class Primitive(Settings):
+class Primitive(NamedFunction):
     """An operator of your own, to list among an algorithm's `primitives`.
 
     Args:
@@ -34,35 +31,16 @@ class Primitive(Settings):
     ... )
     """
 
+    noun: ClassVar[str] = "primitive"
     name: str
     arity: Annotated[int, Between(1, MAX_ARITY)]
     function: Callable = dataclasses.field(repr=False)
     python: str = dataclasses.field(repr=False)
     boolean: bool = dataclasses.field(default=False, repr=False)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not (isinstance(self.name, str) and self.name.isidentifier()):
-            raise ValueError(f"a primitive's name must be an identifier, not {self.name!r}")
-        if not callable(self.function):
-            raise TypeError(f"the function of {self.name} must be callable, not {self.function!r}")
-        fields = {field for _, field, _, _ in string.Formatter().parse(self.python)} - {None}
-        if not fields <= {str(n) for n in range(self.arity)}:
-            raise ValueError(
-                f"the python form of {self.name} may use only {{0}} to {{{self.arity - 1}}},"
-                f" not {self.python!r}"
-            )
-
     @property
     def binding(self) -> int:
         return LOOSE
-
-    def apply(self, maths: Any, *arguments: Any) -> Any:
-        """`maths` is a module such as `numpy`, which the built-in primitives compute with."""
-        if maths is not np:
-            return self.function(*arguments)
-        with float64():
-            return np.asarray(self.function(*arguments))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,6 +86,8 @@ BUILT_IN = {
 }
 BOOLEAN_DEFAULTS = "and", "or", "nand", "nor"
 REAL_DEFAULTS = "add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos"
+# A policy meets states that it was not scored on, so these are defined everywhere.
+POLICY_DEFAULTS = "add", "sub", "mul", "tanh", "sin", "abs"
 
 
 def _built_in(name: str) -> Primitive:
@@ -116,19 +96,10 @@ def _built_in(name: str) -> Primitive:
 
 def resolve(primitives: Iterable[str | Primitive]) -> tuple[Primitive, ...]:
     """Looks names up, and checks that the primitives can be used together."""
-    if isinstance(primitives, str | Primitive):
-        raise ValueError(f"primitives must be a list, such as ['add', 'mul'], not {primitives!r}")
-    found: dict[str, Primitive] = {}
-    for given in primitives:
-        primitive = BUILT_IN.get(given) if isinstance(given, str) else given
-        if not isinstance(primitive, Primitive):
-            raise ValueError(
-                f"unknown primitive {given!r}; use {', '.join(BUILT_IN)} or a jaxevo.Primitive"
-            )
-        if found.setdefault(primitive.name, BUILT_IN.get(primitive.name, primitive)) != primitive:
-            raise ValueError(f"the name {primitive.name!r} is taken by another primitive")
+    found = look_up(primitives, Primitive, BUILT_IN)
     if not 1 <= len(found) <= 100:
         raise ValueError(f"there must be from 1 to 100 primitives, not {len(found)}")
-    if len({primitive.boolean for primitive in found.values()}) > 1:
-        raise ValueError(f"primitives must be all Boolean or all real, not {', '.join(found)}")
-    return tuple(found.values())
+    if len({primitive.boolean for primitive in found}) > 1:
+        names = ", ".join(primitive.name for primitive in found)
+        raise ValueError(f"primitives must be all Boolean or all real, not {names}")
+    return found

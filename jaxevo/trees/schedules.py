@@ -1,37 +1,51 @@
 """Runs trees on a table and measures their outputs, by the schedule that suits the work.
 
-Lockstep computes every primitive at every node, but for many trees at once. The tape computes each
-distinct subtree once, but pays for a branch at each. So the tape wins on a CPU once a node has a
-few vectors' worth of rows, and lockstep wins below that and on a GPU.
+The tape computes each distinct subtree once, but pays for a branch at each, so it wins on a CPU
+once a node has a few vectors' worth of rows. The other two compute every primitive at every node,
+for many trees at once. The register machine keeps only what it needs, which suits a GPU. Lockstep
+keeps every subtree's value, and is the quickest to pack.
 """
 
 import dataclasses
 import functools
-import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo import host, memory
-from jaxevo.compiling import as_one_kernel, compiled, items_at, put_at
+from jaxevo import memory
+from jaxevo.compiling import as_one_kernel, items_at, put_at
 from jaxevo.devices import Backend, round_down, round_up
+from jaxevo.dispatch import Call, run_jobs
 from jaxevo.summing import Summer, lane_sums, plain_sums
-from jaxevo.trees import interning, lockstep, packing, tape
-from jaxevo.trees.forest import Forest, select, sizes_of
+from jaxevo.tiling import Results
+from jaxevo.trees import assembly, interning, lockstep, packing, registers, tape
+from jaxevo.trees.forest import Forest, longest_first, select, sizes_of
 from jaxevo.trees.language import Language
 from jaxevo.trees.primitives import Primitive
 
 FEWEST_ROWS_FOR_TAPE = 8  # or words, in a truth table
-_OUTPUT_CELLS = 2**21  # outputs kept by one run of the tape, in trees times rows
+_TAPE_CELLS = 2**21  # outputs kept by one run of the tape, in trees times rows
+_REGISTER_CELLS = 2**24  # the same for the register machine
+_INSTRUCTIONS = 2**22  # in one of its chunks, padding included
 
 # A measure maps a summer, one subtree's outputs [rows] and the targets to a list of arrays. It
 # keys compiled code, so it is a frozen value. If it has a method `finish`, that gets those arrays
 # for a whole chunk, with the targets, and returns the final ones.
 Measure = Callable[[Summer, jax.Array, Any], list[jax.Array]]
+
+
+class _Work(NamedTuple):
+    forest: Forest
+    language: Language
+    measure: Measure
+    table: tuple[Any, Any]
+    backend: Backend
+    subtrees: bool
+    results: Results
 
 
 def measure_trees(
@@ -46,86 +60,93 @@ def measure_trees(
 
     The table is the inputs, as [blocks, inputs, rows in a block], and the measure's targets.
     """
-    narrow = table[0].shape[0] * table[0].shape[2] < FEWEST_ROWS_FOR_TAPE
-    schedule = _in_lockstep if backend.wide or narrow else _on_tape
-    results: list[np.ndarray] = []
-    lock = threading.Lock()
-
-    def outputs_like(parts: list[np.ndarray]) -> list[np.ndarray]:
-        """The arrays to fill, made by the first chunk that ends."""
-        with lock:
-            if not results:
-                count = len(forest.nodes if subtrees else forest.roots)
-                results.extend(memory.empty((count, *p.shape[1:]), p.dtype) for p in parts)
-        return results
-
-    schedule(forest, language, measure, table, backend, subtrees, outputs_like)
-    return results
+    schedule = _in_lockstep if subtrees else _in_registers
+    if not backend.wide:
+        narrow = table[0].shape[0] * table[0].shape[2] < FEWEST_ROWS_FOR_TAPE
+        schedule = _in_lockstep if narrow else _on_tape
+    results = Results(len(forest.nodes if subtrees else forest.roots))
+    schedule(_Work(forest, language, measure, table, backend, subtrees, results))
+    return results.wholes
 
 
-def _in_lockstep(
-    forest: Forest,
-    language: Language,
-    measure: Measure,
-    table: tuple[Any, Any],
-    backend: Backend,
-    subtrees: bool,
-    outputs_like: Callable,
-) -> None:
-    run = compiled(_Lockstep(language.primitives, measure, backend.wide), backend)
-    blocks, _, rows = table[0].shape
+def _in_lockstep(work: _Work) -> None:
+    forest, language, backend, (blocks, _, rows) = *work[:2], work.backend, work.table[0].shape
+    function = _Lockstep(language.primitives, work.measure, backend.wide)
 
-    def evaluate(chunk: packing.Chunk) -> None:
+    def prepare(chunk: packing.Chunk) -> Call:
+        def collect(parts: list[np.ndarray]) -> None:
+            for whole, part in work.results.beside(parts):
+                if work.subtrees:
+                    packing.unpack(forest, chunk, part, whole)
+                else:
+                    whole[chunk.members] = part[: len(chunk.members)]
+
         packed = packing.pack(forest, chunk, language.arity, fill_all=backend.wide)
-        roots = None if subtrees else packing.root_rows(chunk)
-        parts = [
-            np.asarray(part) for part in run(packed, np.int32(chunk.starts[-1]), roots, *table)
-        ]
-        for whole, part in zip(outputs_like(parts), parts, strict=True):
-            if subtrees:
-                packing.unpack(forest, chunk, part, whole)
-            else:
-                whole[chunk.members] = part[: len(chunk.members)]
+        roots = None if work.subtrees else packing.root_rows(chunk)
+        return Call(function, (packed, np.int32(chunk.starts[-1]), roots), collect)
 
-    bytes_a_node, bytes_a_tree = 20 + 4 * rows, 4 * blocks * rows
-    if subtrees:
-        bytes_a_node += bytes_a_tree
-    chunks = packing.plan_chunks(sizes_of(forest), backend, bytes_a_node, bytes_a_tree)
-    host.in_threads(evaluate, chunks)
+    bytes_a_node = 20 + 4 * rows + 4 * blocks * rows
+    chunks = packing.plan_chunks(sizes_of(forest), backend, bytes_a_node)
+    largest = bytes_a_node * chunks[0].positions * chunks[0].width
+    run_jobs(chunks, prepare, work.table, backend, largest)
 
 
-def _on_tape(
-    forest: Forest,
-    language: Language,
-    measure: Measure,
-    table: tuple[Any, Any],
-    backend: Backend,
-    subtrees: bool,
-    outputs_like: Callable,
-) -> None:
-    sizes, (blocks, _, rows) = sizes_of(forest), table[0].shape
-    most = min(round_down(max(4, _OUTPUT_CELLS // (blocks * rows))), 2**17 // min(rows, 128))
-    most = min(most, round_up(int(sizes.sum()) if subtrees else len(sizes), 64, 4))
+def _on_tape(work: _Work) -> None:
+    forest, language, (blocks, _, rows) = work.forest, work.language, work.table[0].shape
+    sizes = sizes_of(forest)
+    most = min(round_down(max(4, _TAPE_CELLS // (blocks * rows))), 2**17 // min(rows, 128))
+    most = min(most, round_up(int(sizes.sum()) if work.subtrees else len(sizes), 64, 4))
 
-    def evaluate(members: np.ndarray) -> None:
-        trees = select(forest, members)
-        program = interning.intern(trees, language.grammar, int(sizes[members].sum()), subtrees)
+    def prepare(members: np.ndarray) -> Call:
+        def collect(parts: list[np.ndarray]) -> None:
+            for whole, part in work.results.beside(parts):
+                if work.subtrees:
+                    packing.scatter_nodes(trees, program.answers, part, whole)
+                else:
+                    whole[members] = part[program.answers]
+
+        trees, nodes = select(forest, members), int(sizes[members].sum())
+        program = interning.intern(trees, language.grammar, nodes, work.subtrees)
         wanted = np.zeros(round_up(len(program.wanted), most, 4), np.int32)
         wanted[: len(program.wanted)] = program.wanted
         fixed = language.inputs + len(wanted)
         slots = fixed + round_up(program.slots - fixed, 256, 4)
-        run = compiled(_Tape(language.primitives, measure, slots), backend)
         counts = np.array([program.length, len(program.wanted)], np.int32)
-        parts = [np.asarray(part) for part in run(program.instructions, wanted, counts, *table)]
-        for whole, part in zip(outputs_like(parts), parts, strict=True):
-            if subtrees:
-                packing.scatter_nodes(trees, program.answers, part, whole)
-            else:
-                whole[members] = part[program.answers]
+        function = _Tape(language.primitives, work.measure, slots)
+        return Call(function, (program.instructions, wanted, counts), collect)
 
     # Chunks are runs of neighbours, which are often relatives and so share the most.
-    loads = sizes.cumsum() // (2 * most) if subtrees else np.arange(len(sizes)) // most
-    host.in_threads(evaluate, np.split(np.arange(len(sizes)), 1 + np.flatnonzero(np.diff(loads))))
+    loads = sizes.cumsum() // (2 * most) if work.subtrees else np.arange(len(sizes)) // most
+    chunks = np.split(np.arange(len(sizes)), 1 + np.flatnonzero(np.diff(loads)))
+    run_jobs(chunks, prepare, work.table, work.backend, 8 * most * blocks * rows)
+
+
+def _in_registers(work: _Work) -> None:
+    forest, language, (blocks, _, rows) = work.forest, work.language, work.table[0].shape
+    lengths = assembly.lengths_of(forest)
+    order = longest_first(lengths)
+    widest = min(
+        round_up(len(order), 256, 8), 2**14, round_down(_REGISTER_CELLS // (blocks * rows))
+    )
+
+    def prepare(job: tuple[np.ndarray, int, int]) -> Call:
+        def collect(parts: list[np.ndarray]) -> None:
+            for whole, part in work.results.beside(parts):
+                whole[members] = part[: len(members)]
+
+        members, room, width = job
+        programs = memory.empty((width, room, 1 + language.arity, 1), np.int32)
+        used = assembly.assemble(forest, members, language.grammar, programs)
+        function = _Registers(language.primitives, work.measure, round_up(used, 4))
+        return Call(function, (programs, np.int32(lengths[members[0]])), collect)
+
+    jobs, start = [], 0
+    while start < len(order):
+        room = round_up(int(lengths[order[start]]), 16 if len(order) > widest else 64)
+        width = min(widest, _INSTRUCTIONS // room)
+        jobs.append((order[start : start + width], room, width))
+        start += width
+    run_jobs(jobs, prepare, work.table, work.backend, 48 * widest * blocks * rows)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -175,7 +196,21 @@ class _Tape:
             return _measure_rows(measure, outputs, targets, len(wanted), counts[1], stride=1)
 
         # This part is one kernel even where `finish` keeps the whole from being one.
-        return _finish(self.measure, as_one_kernel(interpret_and_measure)(), targets)
+        return _finish(self.measure, as_one_kernel(interpret_and_measure)()[0], targets)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Registers:
+    primitives: tuple[Primitive, ...]
+    measure: Measure
+    registers: int
+
+    def __call__(self, programs: jax.Array, length: Any, x: jax.Array, targets: Any) -> Any:
+        programs = jnp.moveaxis(programs, 0, 2)  # [instructions, 1 + arity, trees, 1]
+        rows = x.swapaxes(0, 1).reshape(x.shape[1], -1)
+        outputs = registers.interpret(self.primitives, programs, rows, self.registers, length, True)
+        measure = functools.partial(self.measure, plain_sums)
+        return _finish(self.measure, jax.vmap(measure, (0, None))(outputs, targets), targets)
 
 
 def _finish(measure: Measure, results: list[jax.Array], targets: Any) -> list[jax.Array]:

@@ -1,5 +1,6 @@
 """An expression as a tuple of symbols in prefix order."""
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -32,3 +33,10 @@ def fold(
         else:
             stack.append(constant(symbol))
     return stack[::-1]
+
+
+def expressions(symbols: Symbols) -> list[Symbols]:
+    """Each of several that follow one another."""
+    sizes = fold(symbols, lambda _: 1, lambda _: 1, lambda _, arguments: 1 + sum(arguments))
+    ends = itertools.accumulate(sizes)
+    return [symbols[end - size : end] for size, end in zip(sizes, ends, strict=True)]

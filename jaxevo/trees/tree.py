@@ -8,12 +8,13 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from jaxevo import export
+from jaxevo.functions import by_saved_name, look_up
 from jaxevo.labels import Labels
 from jaxevo.models import Model
 from jaxevo.settings import Between, Finite, check
 from jaxevo.task import Width
 from jaxevo.trees import printing
-from jaxevo.trees.primitives import BUILT_IN, Primitive, resolve
+from jaxevo.trees.primitives import BUILT_IN, Primitive
 from jaxevo.trees.symbols import Input, Symbol, Symbols, fold
 
 
@@ -130,7 +131,7 @@ class Tree(Model):
         inputs, boolean = record["inputs"], record["boolean"]
         check("inputs", inputs, Width)
         check("boolean", boolean, bool)
-        known = BUILT_IN | {p.name: p for given in own for p in resolve([given])}
+        known = BUILT_IN | {each.name: each for each in look_up(own, Primitive, BUILT_IN)}
 
         def read(plain: Any) -> Symbol:
             if isinstance(plain, dict):
@@ -139,11 +140,7 @@ class Tree(Model):
             if not isinstance(plain, str):
                 check("a constant", plain, Finite)
                 return float(plain)
-            if plain not in known:
-                raise LookupError(
-                    f"uses the primitive {plain!r}; pass it as load(primitives=[...])"
-                )
-            if known[plain].boolean != boolean:
+            if by_saved_name(plain, known, Primitive).boolean != boolean:
                 raise ValueError(f"{plain} cannot be in a {'Boolean' if boolean else 'real'} tree")
             return known[plain]
 

@@ -1,19 +1,32 @@
-"""The settings that GP and Learning GP share."""
+"""The settings that GP and Learning GP share, and the first population that they lead to."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
 
+from jaxevo.models import Model
 from jaxevo.settings import Between, PopulationSize, Settings, check
 from jaxevo.task import Task
-from jaxevo.trees.forest import MAX_INPUTS, MAX_SIZE, Forest
+from jaxevo.trees import formulas
+from jaxevo.trees.encoding import encode
+from jaxevo.trees.forest import MAX_INPUTS, MAX_SIZE, Forest, forest_of
 from jaxevo.trees.growth import MAX_DEPTH, ramped_trees
 from jaxevo.trees.language import Language
-from jaxevo.trees.primitives import BOOLEAN_DEFAULTS, REAL_DEFAULTS, resolve
+from jaxevo.trees.primitives import (
+    BOOLEAN_DEFAULTS,
+    POLICY_DEFAULTS,
+    REAL_DEFAULTS,
+    Primitive,
+    resolve,
+)
+from jaxevo.trees.symbols import Symbols
 
 Depth = Annotated[int, Between(0, MAX_DEPTH)]
 TreeSize = Annotated[int, Between(1, MAX_SIZE)]
+
+REAL_MAX_SIZE = 64
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,19 +47,40 @@ class TreeSettings(Settings):
         if self.min_depth > self.max_depth:
             raise ValueError(f"min_depth must be at most max_depth, which is {self.max_depth}")
 
-    def first_trees(self, rng: np.random.Generator, language: Language, outputs: int) -> Forest:
-        return ramped_trees(
-            rng, self.population * outputs, language.grammar, self.min_depth, self.max_depth
-        )
+    def bytes_each(self, task: Task) -> int:
+        return 200 + 24 * min(self.max_size or REAL_MAX_SIZE, REAL_MAX_SIZE) * task.outputs
 
-    def language(self, task: Task, default_size: int) -> Language:
+    def first_trees(
+        self, task: Task, seed: int, champions: Sequence[Model], boolean_max_size: int
+    ) -> tuple[Forest, Language]:
+        """The champions' trees, then random ones."""
+        parts = [part for model in champions for part in formulas.for_search(model, task)]
+        language = self._language(task, parts, boolean_max_size)
+        rng, count = np.random.default_rng([seed, 0]), self.population * task.outputs
+        forest = ramped_trees(rng, count, language.grammar, self.min_depth, self.max_depth)
+        if parts:
+            own = forest_of([encode(part, language) for part in parts])
+            forest.roots[: len(parts)] = len(forest.nodes) + own.roots
+            forest = Forest(np.concatenate([forest.nodes, own.nodes]), forest.roots)
+        return forest, language
+
+    def _language(self, task: Task, parts: list[Symbols], boolean_max_size: int) -> Language:
+        """What is left to the task is widened to hold the parts."""
         check("inputs", task.inputs, Annotated[int, Between(1, MAX_INPUTS)])
         boolean = task.kind == "boolean"
-        defaults = BOOLEAN_DEFAULTS if boolean else REAL_DEFAULTS
-        primitives = self.primitives or resolve(defaults)
+        acts = task.kind == "unit" or task.units is not None
+        defaults = BOOLEAN_DEFAULTS if boolean else POLICY_DEFAULTS if acts else REAL_DEFAULTS
+        used = [symbol for part in parts for symbol in part if isinstance(symbol, Primitive)]
+        primitives = self.primitives or resolve([*defaults, *used])
         if primitives[0].boolean != boolean:
             raise ValueError(
                 f"this problem needs {'Boolean' if boolean else 'real'} primitives, such as"
                 f" {', '.join(defaults)}, not {', '.join(p.name for p in primitives)}"
             )
-        return Language(primitives, task.inputs, self.max_size or default_size)
+        if missing := [primitive.name for primitive in used if primitive not in primitives]:
+            raise ValueError(f"an initial tree needs {missing[0]}, so add it to primitives")
+        longest = max(map(len, parts), default=0)
+        max_size = self.max_size or max(boolean_max_size if boolean else REAL_MAX_SIZE, longest)
+        if longest > min(max_size, MAX_SIZE):
+            raise ValueError(f"an initial tree needs a max_size of {longest:,}")
+        return Language(primitives, task.inputs, max_size)

@@ -12,13 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo import host
-from jaxevo.compiling import compiled
 from jaxevo.devices import Backend, round_up
+from jaxevo.dispatch import Call, run_jobs
 from jaxevo.learning import Lesson, descend
 from jaxevo.summing import lane_sums, plain_sums
 from jaxevo.tables.losses import Loss, fit_line
-from jaxevo.tables.real import RealTable
+from jaxevo.tables.real import BATCH, RealTable
 from jaxevo.trees import lockstep, packing
 from jaxevo.trees.forest import CONSTANT, FIRST_INPUT, Forest, sizes_of
 from jaxevo.trees.language import Language
@@ -40,17 +39,15 @@ def tune(
     order = np.argsort(-sizes, kind="stable")
     x, y, weights = table.on(backend, "formula_batches")
     batches = x, y[:, output], weights
-    run = compiled(_Tune(language.primitives, table.loss, lesson.steps, backend.wide), backend)
+    function = _Tune(language.primitives, table.loss, lesson.steps, backend.wide)
 
-    def one_bucket(members: np.ndarray) -> None:
+    def prepare(members: np.ndarray) -> Call:
         longest = int(sizes[members[0]])
         chunk = packing.Chunk(members, np.array([0, longest]), round_up(longest, 64), width)
         packed = packing.pack(forest, chunk, language.arity, fill_all=True)
         is_constant = packed[:, 0] == CONSTANT
         ordinals = is_constant.cumsum(0) - 1
         positions, lanes = np.nonzero(is_constant & (ordinals < MOST_CONSTANTS))
-        if not len(lanes):
-            return
         ordinals = ordinals[positions, lanes]
         constants = np.zeros((MOST_CONSTANTS, width), np.float32)
         constants[ordinals, lanes] = packed[positions, 1, lanes].view(np.float32)
@@ -58,12 +55,16 @@ def tune(
         packed[positions, 0, lanes] = FIRST_INPUT
         packed[positions, 1, lanes] = first_row + ordinals * width + lanes
 
-        counts = np.array([longest, ordinals.max() + 1, lesson.first_batch], np.int32)
-        tuned = np.asarray(run(packed, counts, constants, batches, np.float32(lesson.rate)))
-        halves = forest.nodes.view(np.float32).reshape(-1, 2)
-        halves[forest.roots[members[lanes]] + positions, 1] = tuned[ordinals, lanes]
+        def collect(tuned: np.ndarray) -> None:
+            halves = forest.nodes.view(np.float32).reshape(-1, 2)
+            halves[forest.roots[members[lanes]] + positions, 1] = tuned[ordinals, lanes]
 
-    host.in_threads(one_bucket, (order[n : n + width] for n in range(0, len(order), width)))
+        counts = np.array([longest, ordinals.max(initial=-1) + 1, lesson.first_batch], np.int32)
+        return Call(function, (packed, counts, constants), collect)
+
+    buckets = [order[n : n + width] for n in range(0, len(order), width)]
+    largest = 16 * BATCH * width * round_up(int(sizes.max()), 64)
+    run_jobs(buckets, prepare, (batches, np.float32(lesson.rate)), backend, largest)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Blocks(Trees):
         search = self.searches[self.output]
         if table is not search.workshop.table:
             raise ValueError("these blocks were bred for another table")
-        inputs = search.workshop.inputs_on(backend)
+        inputs = table.on(backend, "tree_inputs", search.workshop.rows)
         with host.small_linear_algebra():
             on_device = inputs, search.current.geometry
             (growths,) = measure_trees(self.forest, self.language, Moves(), on_device, backend)

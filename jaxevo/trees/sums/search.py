@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from jaxevo.tables.losses import LOSSES
-from jaxevo.trees.forest import Forest, sizes_of
+from jaxevo.trees.algebra import terms_of
+from jaxevo.trees.forest import Forest, forest_of, sizes_of
+from jaxevo.trees.primitives import Primitive
 from jaxevo.trees.sums import proposals
 from jaxevo.trees.sums.fitting import Goal, Sum, fit, pruned
 from jaxevo.trees.sums.terms import Workshop, unlogged
+from jaxevo.trees.symbols import Symbols
 
 FIRST_RESTARTS = 8  # climbs from nothing, before any starts from the best
 TRIED_MOVES = 4  # of a batch's most promising, which are fitted in float64
@@ -55,11 +58,26 @@ class Search:
         patient = self.climbs - self.best_climb < CLIMBS_TO_SHORTEN
         return self.exact and (self.best.size <= SHORT_ENOUGH or not patient)
 
+    def adopt(self, formula: Symbols) -> None:
+        """Climbs on from a formula's terms, if they fit better than the best so far."""
+        blocks, language = terms_of(formula), self.workshop.language
+        for block in blocks:
+            if unknown := [
+                s for s in block if isinstance(s, Primitive) and s not in language.primitives
+            ]:
+                raise ValueError(f"an initial tree uses {unknown[0].name}; start from it with GP")
+            if len(block) > proposals.LONGEST or not self.workshop.is_tame(block):
+                raise ValueError(
+                    "a term of an initial tree is too long, may be undefined between the rows,"
+                    " or uses a primitive that is left out; start from it with GP"
+                )
+        terms = (self.workshop.term(self.goal, block) for block in blocks)
+        total = pruned(fit(self.goal, tuple(filter(None, terms))), self.penalty, self.max_size)
+        self.best = self.current = min(self.best, total, key=lambda each: each.score(self.penalty))
+
     def propose(self, rng: np.random.Generator, count: int) -> Forest:
         own = self._own_blocks()
-        trees = [*own, *self.archive.values()]
-        sizes = np.fromiter(map(len, trees), np.int64, len(trees))
-        parents = Forest(np.concatenate([np.empty(0, np.int64), *trees]), sizes.cumsum() - sizes)
+        parents = forest_of([*own, *self.archive.values()])
         return proposals.propose(rng, count, parents, len(own), self.workshop.habitat, self.in_logs)
 
     def after_moves(self, blocks: Forest, growths: np.ndarray) -> tuple[Sum, int]:

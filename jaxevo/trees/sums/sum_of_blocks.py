@@ -1,15 +1,18 @@
 """A formula as b + Σ w × block. Evolution proposes the blocks, and least squares judges them."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
 
 from jaxevo import host
 from jaxevo.algorithm import Algorithm
+from jaxevo.models import Model
 from jaxevo.settings import Between, Count, Share, Size, check
 from jaxevo.task import Scores, Task
 from jaxevo.trees.forest import MAX_INPUTS
+from jaxevo.trees.formulas import for_search
 from jaxevo.trees.language import Language
 from jaxevo.trees.primitives import resolve
 from jaxevo.trees.sums import guard
@@ -51,6 +54,9 @@ class SumOfBlocks(Algorithm[SumState]):
         object.__setattr__(self, "primitives", names)
 
     def start(self, task: Task, seed: int) -> SumState:
+        return self.start_from((), task, seed)
+
+    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> SumState:
         table = task.table
         if table is None:
             raise ValueError("SumOfBlocks needs a Regression or a Classification; use GP")
@@ -68,6 +74,10 @@ class SumOfBlocks(Algorithm[SumState]):
             goal = goal_for(table, output, rows)
             logs = log_goal(goal, table.y[:rows, output])
             searches.append(Search(self, workshop, goal, logs, self.max_size // task.outputs))
+        with host.small_linear_algebra():
+            for model in champions:
+                for search, part in zip(searches, for_search(model, task), strict=True):
+                    search.adopt(part)
         return self._propose(np.random.default_rng([seed, 0]), seed, 0, tuple(searches))
 
     def ask(self, state: SumState) -> Blocks:

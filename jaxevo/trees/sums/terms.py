@@ -3,10 +3,8 @@
 import dataclasses
 import functools
 
-import jax
 import numpy as np
 
-from jaxevo.devices import Backend
 from jaxevo.tables.real import RealTable
 from jaxevo.trees import formulas
 from jaxevo.trees.algebra import ADD, DIV, EXP, LOG, MUL, SQRT, SQUARE, power, product
@@ -27,7 +25,6 @@ class Workshop:
     language: Language
     allowed: np.ndarray  # [primitives] bool
     rows: int  # the table's first, which the search uses
-    _sent: dict[Backend, jax.Array] = dataclasses.field(default_factory=dict)
 
     @functools.cached_property
     def habitat(self) -> Habitat:
@@ -35,11 +32,6 @@ class Workshop:
         ranges = guard.widened_ranges(scaling.apply(x.min(0)), scaling.apply(x.max(0)))
         rows = np.ascontiguousarray(scaling.apply(x[: self.rows]))
         return Habitat(self.language.grammar, rows, ranges, self.allowed)
-
-    def inputs_on(self, backend: Backend) -> jax.Array:
-        if backend not in self._sent:
-            self._sent[backend] = jax.device_put(self.table.tree_inputs(self.rows), backend.device)
-        return self._sent[backend]
 
     def term(self, goal: Goal, symbols: Symbols) -> Term | None:
         return make_term(goal, symbols, encode(symbols, self.language), self._size(symbols))
@@ -55,7 +47,7 @@ class Workshop:
         """Scaling an input can cost a constant, so the size is taken in the user's units."""
         if not any(isinstance(s, Input) and s.column in self._rescaled for s in symbols):
             return len(symbols) + 3
-        weighted = (MUL, np.pi, *formulas.unscale_inputs(symbols, self.table))
+        weighted = (MUL, np.pi, *formulas.unscale_inputs(symbols, self.table.formula_scaling))
         return 1 + len(formulas.simplified(weighted, self.table))
 
     @functools.cached_property

@@ -1,0 +1,96 @@
+"""Time and memory against population, in long runs, and with checkpoints."""
+
+import math
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from unittest import mock
+
+import psutil
+
+from experiments.reporting import print_table
+from experiments.speed.formulas import pagie
+from experiments.speed.timing import in_fresh_process, peak_mb
+from jaxevo import GP, NNDT, Checkpoint, LearningGP, dispatch, evolve, problems
+
+GENERATIONS = 10
+WORK: dict[str, Callable] = {
+    "XOR networks": lambda size: (NNDT(population=size), problems.XOR()),
+    "trees on 64 rows": lambda size: (GP(population=size), problems.Regression(*pagie(64))),
+    "Learning GP on parity": lambda size: (LearningGP(population=size), problems.Parity(4)),
+}
+
+
+def run() -> None:
+    print_table(
+        f"Whole generations, over the first {GENERATIONS}",
+        ["work", "population", "ms", "µs each", "host's share", "peak MB", "saving, s", "file, MB"],
+        (
+            in_fresh_process(_by_population, name, size)
+            for name in list(WORK)[:2]
+            for size in (10_000, 100_000, 1_000_000)
+        ),
+    )
+
+
+def run_long() -> None:
+    print_table(
+        "Population 1,000 for 5,000 generations, with a checkpoint",
+        ["work", "MB at 1,000", "at 3,000", "at 5,000", "mean sizes", "s", "share in saves"],
+        (in_fresh_process(_long_run, name) for name in WORK),
+    )
+
+
+def timed(owner: object, name: str, spans: list[tuple[float, float]]) -> mock._patch:
+    """Within this, each call of the owner's function adds its start and end to `spans`."""
+    function = getattr(owner, name)
+
+    def recorded(*arguments: object) -> object:
+        started, result = time.perf_counter(), function(*arguments)
+        spans.append((started, time.perf_counter()))
+        return result
+
+    return mock.patch.object(owner, name, recorded)
+
+
+def covered(spans: list[tuple[float, float]]) -> float:
+    """The seconds during which at least one span was open."""
+    total, reached = 0.0, -math.inf
+    for start, end in sorted(spans):
+        total, reached = total + max(0, end - max(start, reached)), max(reached, end)
+    return total
+
+
+def _by_population(name: str, size: int) -> list:
+    algorithm, problem = WORK[name](size)
+    limits, on_device, saves = {"generations": GENERATIONS, "target": math.inf}, [], []
+    evolve(algorithm, problem, **limits)
+    with timed(dispatch, "_compute", on_device):
+        seconds = evolve(algorithm, problem, **limits).seconds
+    with tempfile.TemporaryDirectory() as folder, timed(Checkpoint, "_write", saves):
+        evolve(algorithm, problem, checkpoint=Path(folder, "run"), **limits)
+        megabytes = Path(folder, "run").stat().st_size / 1e6
+    each = seconds / GENERATIONS
+    figures = (
+        f"{1e3 * each:,.1f}",
+        f"{1e6 * each / size:.2f}",
+        f"{1 - covered(on_device) / seconds:.0%}",
+    )
+    saving = f"{covered(saves[-1:]):.2f}", f"{megabytes:.0f}"
+    return [name, f"{size:,}", *figures, f"{peak_mb():,.0f}", *saving]
+
+
+def _long_run(name: str) -> list:
+    marks, saves = [], []
+
+    def mark(report: object) -> None:
+        if report.generation in (1000, 3000, 5000):
+            marks.append((psutil.Process().memory_info().rss / 1e6, report.mean_size))
+
+    with tempfile.TemporaryDirectory() as folder, timed(Checkpoint, "_write", saves):
+        limits = {"generations": 5000, "target": math.inf, "checkpoint": Path(folder, "run")}
+        seconds = evolve(*WORK[name](1000), callback=mark, **limits).seconds
+    sizes = ", ".join(f"{size:.0f}" for _, size in marks)
+    share = f"{covered(saves) / seconds:.2%}"
+    return [name, *(f"{megabytes:.0f}" for megabytes, _ in marks), sizes, f"{seconds:.0f}", share]

@@ -1,0 +1,66 @@
+"""What primitives and activations share: a name, an elementwise function and its Python form."""
+
+import string
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from jaxevo.precision import float64
+from jaxevo.settings import Settings
+
+
+class NamedFunction(Settings):
+    noun: ClassVar[str]
+    name: str
+    arity: int
+    function: Callable
+    python: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (isinstance(self.name, str) and self.name.isidentifier()):
+            raise ValueError(f"the {self.noun}'s name must be an identifier, not {self.name!r}")
+        if not callable(self.function):
+            raise TypeError(f"the function of {self.name} must be callable, not {self.function!r}")
+        fields = {field for _, field, _, _ in string.Formatter().parse(self.python)} - {None}
+        if not fields <= {str(n) for n in range(self.arity)}:
+            allowed = "{0}" if self.arity == 1 else f"{{0}} to {{{self.arity - 1}}}"
+            raise ValueError(
+                f"the python form of {self.name} may use only {allowed}, not {self.python!r}"
+            )
+
+    def apply(self, maths: Any, *arguments: Any) -> Any:
+        """`maths` is a module such as `numpy`, which the built-in functions compute with."""
+        if maths is not np:
+            return self.function(*arguments)
+        with float64():
+            return np.asarray(self.function(*arguments))
+
+
+Named = TypeVar("Named", bound=NamedFunction)
+
+
+def look_up(
+    given: Iterable[str | Named], kind: type[Named], built_in: Mapping[str, Named]
+) -> tuple[Named, ...]:
+    """Names become the built-in functions, and repeats are dropped."""
+    if isinstance(given, str | NamedFunction):
+        raise ValueError(f"{kind.noun}s must be a list, such as [{given!r}], not {given!r}")
+    found: dict[str, Named] = {}
+    for each in given:
+        function = built_in.get(each) if isinstance(each, str) else each
+        if not isinstance(function, kind):
+            raise ValueError(
+                f"unknown {kind.noun} {each!r};"
+                f" use {', '.join(built_in)} or a jaxevo.{kind.__name__}"
+            )
+        if found.setdefault(function.name, built_in.get(function.name, function)) != function:
+            raise ValueError(f"the name {function.name!r} is taken by another {kind.noun}")
+    return tuple(found.values())
+
+
+def by_saved_name(name: str, known: Mapping[str, Named], kind: type[Named]) -> Named:
+    if name not in known:
+        raise LookupError(f"uses the {kind.noun} {name!r}; pass it as load({kind.noun}s=[...])")
+    return known[name]

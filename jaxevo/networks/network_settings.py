@@ -1,0 +1,95 @@
+"""The settings that NNDT and NEAT share, and the first population that they lead to."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxevo.learning import LearningSettings, Lesson
+from jaxevo.models import Model
+from jaxevo.networks import activations
+from jaxevo.networks.encoding import encode
+from jaxevo.networks.gene_pools import NodePool, empty_pool
+from jaxevo.networks.genomes import Anatomy, Genomes, first_genomes, first_hidden, with_first
+from jaxevo.networks.network import Network
+from jaxevo.networks.population import Networks, output_activation, units_of
+from jaxevo.networks.topology import mutate_activations
+from jaxevo.settings import PopulationSize, Share, Size
+from jaxevo.task import Task
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class NetworkSettings(LearningSettings):
+    population: PopulationSize = 150
+    recurrent: bool = False
+    activations: Any = ("steep_tanh",)  # names and `Activation`s, for hidden nodes
+    activation_rate: Share = 0.1
+    initial_weight: Size = 1.3
+    initial_bias: Size = 0.0
+    weight_decay: Size = 30.0  # in learning steps
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "activations", activations.resolve(self.activations))
+
+    def lesson(self, task: Task, generation: int) -> Lesson | None:
+        lesson = super().lesson(task, generation)
+        return lesson and dataclasses.replace(lesson, decay=self.weight_decay)
+
+    def bytes_each(self, task: Task) -> int:
+        return 400 + 30 * (2 + task.inputs) * task.outputs
+
+    def first_networks(
+        self, rng: np.random.Generator, task: Task, hidden: np.ndarray, champions: Sequence[Model]
+    ) -> tuple[Genomes, NodePool]:
+        """The champions, then random networks of which the i-th has `hidden[i]` hidden nodes."""
+        if self.recurrent and (task.table is not None or task.kind == "boolean"):
+            raise ValueError("a table's rows have no order to remember; set recurrent=False")
+        anatomy = Anatomy(task.inputs, task.outputs, len(self.activations), self.recurrent)
+        genomes = first_genomes(rng, hidden, anatomy, self.initial_weight, self.initial_bias)
+        if champions:
+            genomes = with_first(genomes, [self._genes(model, task) for model in champions])
+        return genomes, empty_pool(
+            first_hidden(genomes) + anatomy.kinds * int(genomes.hidden.max())
+        )
+
+    def vary_activations(
+        self, rng: np.random.Generator, children: Genomes, elites: np.ndarray
+    ) -> None:
+        if children.kinds > 1:
+            chosen = (rng.random(len(elites), np.float32) < self.activation_rate) & ~elites
+            mutate_activations(rng, children, np.flatnonzero(chosen))
+
+    def to_score(
+        self, genomes: Genomes, task: Task, generation: int, paces: np.ndarray | None = None
+    ) -> Networks:
+        return Networks(genomes, task, self.activations, self.lesson(task, generation), paces)
+
+    def _genes(self, model: Model, task: Task) -> tuple[np.ndarray, np.ndarray]:
+        if not isinstance(model, Network):
+            raise ValueError(f"{type(self).__name__} can start only from networks, not {model!r}")
+        if model.memories and not self.recurrent:
+            raise ValueError("an initial network has memory, so set recurrent=True")
+        for node in model.nodes[: model.n_hidden]:
+            if node.activation not in self.activations:
+                raise ValueError(
+                    f"an initial network uses {node.activation.name}, so add it to activations"
+                )
+        for node in model.nodes[model.n_hidden :]:
+            if node.activation != (needed := output_activation(task)):
+                raise ValueError(
+                    f"this problem needs {needed.name} outputs,"
+                    f" and an initial network has {node.activation.name}"
+                )
+        first_output = model.inputs + (model.memory or 0) + model.n_hidden
+        if any(source >= first_output for node in model.nodes for source, _ in node.links):
+            raise ValueError("in an initial network, only a memory may read an output")
+        if (units := units_of(task)) is not None:
+            model = model.rescaled(units.inputs.inverse(), units.outputs.inverse())
+        if any(
+            not np.allclose(memory[1:], (activations.STEEPNESS, 0))
+            for memory in model.memories or ()
+        ):
+            raise ValueError("an initial network's memories suit another range of actions")
+        return encode(model, self.activations)

@@ -1,0 +1,91 @@
+"""Gymnasium's vector environments, stepped on the host while a batch of models acts."""
+
+import zlib
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxevo.devices import Backend
+from jaxevo.models import Models
+from jaxevo.problems.spaces import actions_in
+from jaxevo.units import Units
+
+ENDLESS = 100_000  # steps, after which an episode without a stated limit is taken to have no end
+_IDLE = -1  # in place of a lane's episode
+
+
+class Gymnasium:
+    """Each of the environment's lanes plays one model's episode after another."""
+
+    def __init__(self, env: Any, steps: int | None) -> None:
+        if type(env.single_observation_space).__name__ != "Box":
+            raise ValueError(
+                f"observations must be a Box, not {env.single_observation_space}; pass"
+                " wrappers=[gymnasium.wrappers.FlattenObservation] to make_vec"
+            )
+        self._env, self._space, self.steps = env, env.single_action_space, steps
+        self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
+        self.actions = actions_in(self._space)
+        # Gymnasium's own Sync and Async classes take a seed for each lane, and from version 1.1
+        # can reset some lanes while the others go on. Other classes may do neither.
+        self._seeds_each_lane = hasattr(env.unwrapped, "env_fns")
+        self._resets_each_lane = all(hasattr(env, name) for name in ("env_fns", "autoreset_mode"))
+
+    def explore(self, actions: np.ndarray) -> np.ndarray:
+        """[observations, inputs] from taking actions [steps, episodes, ...]."""
+        lanes = np.arange(self._env.num_envs)
+        seen, running = [self._reset(lanes, None)], np.ones(len(lanes), bool)
+        for action in actions[: self.steps]:
+            observations, _, over = self._step(action[lanes % len(action)])
+            running &= ~over
+            seen.append(observations[running])
+            if not running.any():
+                break
+            if self._resets_each_lane and over.any():
+                self._reset(lanes, over)
+        return np.concatenate(seen)
+
+    def play(self, models: Models, seeds: np.ndarray, units: Units, backend: Backend) -> np.ndarray:
+        del units  # a batch applies them itself
+        with jax.default_device(backend.device):
+            return self._play(models, seeds).reshape(len(seeds), -1).T
+
+    def _play(self, models: Models, seeds: np.ndarray) -> np.ndarray:
+        """The returns of every model on the first seed, then on the second, and so on."""
+        returns, started, lanes = np.zeros(len(seeds) * len(models)), 0, self._env.num_envs
+        playing, clocks, free = np.full(lanes, _IDLE), np.zeros(lanes, int), np.ones(lanes, bool)
+        memories = None
+        while started < len(returns) or (playing != _IDLE).any():
+            if free.all() or (self._resets_each_lane and free.any()):
+                taken = np.flatnonzero(free)[: len(returns) - started]
+                playing[taken], clocks[free] = started + np.arange(len(taken)), 0
+                started += len(taken)
+                seen = self._reset(seeds[playing // len(models)], None if free.all() else free)
+                batch = models.batch(playing % len(models))
+                memories = batch.initial_state() if memories is None else memories
+                if batch.remembers:
+                    memories[free] = 0
+                free[:] = False
+
+            memories, outputs = batch.step(memories, seen)
+            undefined = np.isnan(outputs).any(1)
+            seen, rewards, over = self._step(self.actions.choose(np, np.nan_to_num(outputs)))
+            active, clocks = playing != _IDLE, clocks + 1
+            returns[playing[active]] += np.where(undefined, np.nan, rewards)[active]
+            free |= over | (active & (undefined | (clocks == self.steps)))
+            playing[free] = _IDLE
+            free |= (playing == _IDLE).all()
+            if self.steps is None and clocks.max() > ENDLESS:
+                raise ValueError(f"an episode went on for {ENDLESS:,} steps; give Control steps=")
+        return returns
+
+    def _reset(self, seeds: np.ndarray, lanes: np.ndarray | None) -> np.ndarray:
+        seed = seeds.tolist() if self._seeds_each_lane else zlib.crc32(seeds.tobytes())
+        options = None if lanes is None else {"reset_mask": lanes.copy()}
+        return np.reshape(self._env.reset(seed=seed, options=options)[0], (len(seeds), -1))
+
+    def _step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        actions = actions.astype(self._space.dtype).reshape(len(actions), *self._space.shape)
+        seen, rewards, terminated, truncated, _ = self._env.step(actions)
+        return np.reshape(seen, (len(actions), -1)), rewards, np.logical_or(terminated, truncated)

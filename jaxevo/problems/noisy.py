@@ -1,0 +1,78 @@
+"""Problems whose scores depend on luck, which must not decide the champion.
+
+There are three separate sets of episodes. A generation shares a few new ones. Its best then meet
+the champion on a fixed set of trials. The champion's reported fitness comes from a third.
+"""
+
+import abc
+from typing import Annotated
+
+import numpy as np
+
+from jaxevo.devices import Backend
+from jaxevo.models import Model, Models
+from jaxevo.problems.problem import Problem, Standing
+from jaxevo.ranking import best_first
+from jaxevo.settings import Between
+from jaxevo.task import Scores
+
+CONTENDERS = 4  # of each generation, which play the first trials
+SCREENING = 16  # those trials; only a model that beats the champion on them plays the rest
+FRESH_EPISODES = 100
+
+Episodes = Annotated[int, Between(1, 10_000)]
+
+_TRAINING, _TRIALS, _FRESH = range(3)
+
+
+class Noisy(Problem):
+    episodes: int  # for each model in each generation
+    trials: int
+    is_noisy = True
+
+    @abc.abstractmethod
+    def play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
+        """[P, episodes] each model's return on the episode of each uint32 seed."""
+
+    def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
+        fitness = self._means(models, _seeds(_TRAINING, self.episodes, seed), backend)
+        return Scores(fitness, np.zeros(len(fitness), bool))
+
+    def challenger(
+        self, models: Models, scores: Scores, champion: Standing | None, backend: Backend
+    ) -> tuple[int, Standing] | None:
+        if not self.is_noisy:
+            return super().challenger(models, scores, champion, backend)
+        contenders = best_first(scores.fitness)[:CONTENDERS]
+        first, rest = np.split(_seeds(_TRIALS, self.trials), [SCREENING])
+        screenings = self._means(models.take(contenders), first, backend)
+        best = screenings.argmax(0, keepdims=True)
+        screening = fitness = screenings.max()
+        if champion is not None and not _is_promising(screening, champion):
+            return None
+        if len(rest):
+            later = self._means(models.take(contenders[best]), rest, backend)[0]
+            fitness = np.average([screening, later], weights=[len(first), len(rest)])
+        return int(contenders[best[0]]), Standing(False, float(fitness), float(screening))
+
+    def confirm(self, model: Model, alone: Models) -> tuple[float, bool] | None:
+        if not self.is_noisy:
+            return None
+        return float(self._means(alone, _seeds(_FRESH, FRESH_EPISODES), self.backend())[0]), False
+
+    def _means(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            means = self.play(models, seeds, backend).mean(1, np.float64)
+        return np.where(np.isfinite(means), means, -np.inf)
+
+
+def _is_promising(screening: float, champion: Standing) -> bool:
+    """A tie counts if the champion did worse later, as when it fell from a ceiling."""
+    if screening == champion.screening:
+        return screening > champion.fitness
+    return screening > champion.screening
+
+
+def _seeds(purpose: int, count: int, seed: int = 0) -> np.ndarray:
+    """Each purpose has its own remainder, so that no episode can serve two."""
+    return np.random.SeedSequence([purpose, seed]).generate_state(count) // 8 * 4 + purpose
