@@ -1,22 +1,31 @@
 """The Learning GP paper's tables and figures: python -m experiments.learning_gp_paper"""
 
 import argparse
-import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiments.reporting import held_out_seeds, print_table
-from jaxevo import GP, LearningGP, Report, evolve, problems
-from jaxevo.algorithm import Algorithm
+from experiments.reporting import print_table
+from experiments.rivals.adf import ADF
+from experiments.rivals.glib import GLiB
+from experiments.rivals.golib import GOLiB
+from experiments.rivals.koza import Koza
+from experiments.runs import Runs, draw_success, save
+from jaxevo import GP, LearningGP, Report, problems
 
 BUDGET = 100_000
+# Each method, and what the paper says of it.
 METHODS = {
-    "standard GP with MGG": LearningGP.paper(learners=0),
-    "Learning GP": LearningGP.paper(),
-    "Learning GP without cost": LearningGP.paper(cost_variance=None),
+    "standard GP with MGG": (LearningGP.paper(learners=0), "never solved"),
+    "Learning GP": (LearningGP.paper(), "about 90% solved"),
+    "Learning GP without cost": (LearningGP.paper(cost_variance=None), "about 90% solved"),
+    "Koza's GP": (Koza(), ""),
+    "Koza's GP, first depth 4": (Koza(max_depth=4), ""),
+    "ADFs": (ADF(), "144,000 for 90%"),
+    "GLiB": (GLiB(), "no better than standard GP"),
+    "GOLiB": (GOLiB(), "solves more often; bloats"),
 }
 VARIANCES = 50, 500, 5_000, 50_000, 500_000
 BEYOND_THE_PAPER = [
@@ -29,35 +38,8 @@ BEYOND_THE_PAPER = [
 ]
 
 
-@dataclasses.dataclass
-class Runs:
-    needed: np.ndarray  # evaluations to solve, infinite where the run failed
-    histories: list[tuple[Report, ...]]
-
-    def solved_by(self, evaluations: float) -> float:
-        return float(np.mean(self.needed <= evaluations))
-
-    def quantile(self, share: float) -> str:
-        needed = np.quantile(self.needed, share, method="inverted_cdf")
-        return f"{needed:,.0f}" if np.isfinite(needed) else "not reached"
-
-    def mean_at(self, evaluations: int, figure: Callable[[Report], float]) -> float:
-        """Over the runs that were still going; NaN if fewer than five were."""
-        found = [figure(r) for h in self.histories for r in h if r.evaluations == evaluations]
-        return float(np.mean(found)) if len(found) >= 5 else np.nan
-
-
-def run_many(algorithm: Algorithm, problem: problems.Problem, runs: int, budget: int) -> Runs:
-    needed, histories = [], []
-    for seed in held_out_seeds(runs):
-        result = evolve(algorithm, problem, seed=seed, evaluations=budget)
-        needed.append(result.evaluations if result.solved else np.inf)
-        histories.append(result.history)
-    return Runs(np.array(needed), histories)
-
-
 def learners(report: Report) -> float:
-    return report.details["learners"]
+    return report.details.get("learners", np.nan)
 
 
 def size(report: Report) -> float:
@@ -68,32 +50,37 @@ def draw(methods: dict[str, Runs], sweep: dict[int, Runs], path: Path) -> None:
     figure = Figure(figsize=(11, 8), layout="constrained")
     (success, share), (sizes, variances) = figure.subplots(2, 2)
     steps = np.arange(4000, BUDGET + 1, 4000)
-    for name, runs in methods.items():
-        success.plot(steps, [runs.solved_by(step) for step in steps], label=name)
+    draw_success(success, methods, steps, "Even-4-parity")
+    for runs in methods.values():
         share.plot(steps, [runs.mean_at(step, learners) for step in steps])
         sizes.plot(steps, [runs.mean_at(step, size) for step in steps])
-    success.set(xlabel="evaluations", ylabel="share of runs solved", title="Even-4-parity")
-    success.legend()
     share.set(xlabel="evaluations", ylabel="learners' share", title="Unsolved runs")
     sizes.set(xlabel="evaluations", ylabel="mean nodes in a tree", title="Unsolved runs")
     variances.semilogx(list(sweep), [runs.solved_by(BUDGET) for runs in sweep.values()], "o-k")
     variances.set(xlabel="σ²", ylabel=f"share solved by {BUDGET:,}", title="The cost of learning")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path)
+    save(figure, path)
 
 
 def paper(count: int, path: Path) -> None:
     even_4 = problems.Parity(4)
-    methods = {name: run_many(method, even_4, count, BUDGET) for name, method in METHODS.items()}
-    marks = 4_000, 12_000, 20_000, 32_000, 48_000, 52_000
+    methods = {name: Runs.of(each[0], even_4, count, BUDGET) for name, each in METHODS.items()}
     print_table(
-        f"Even-4-parity, {count} runs",
-        ["method", "solved by 50,000", f"by {BUDGET:,}", "median evaluations"],
+        f"Even-4-parity, population 4,000, at most {BUDGET:,} evaluations",
+        ["method", "published", "evaluations", "solved", "median", "for 90%", "s a run"],
         (
-            [name, f"{r.solved_by(50_000):.0%}", f"{r.solved_by(BUDGET):.0%}", r.quantile(0.5)]
+            [
+                name,
+                METHODS[name][1],
+                r.evaluations,
+                r.solved,
+                r.quantile(0.5),
+                r.quantile(0.9),
+                r.seconds,
+            ]
             for name, r in methods.items()
         ),
     )
+    marks = 4_000, 12_000, 20_000, 32_000, 48_000, 52_000
     print_table(
         "Means over unsolved runs",
         ["evaluations", *(f"{mark:,}" for mark in marks)],
@@ -107,7 +94,7 @@ def paper(count: int, path: Path) -> None:
         ),
     )
     sweep = {
-        variance: run_many(LearningGP.paper(cost_variance=variance), even_4, count // 4, BUDGET)
+        variance: Runs.of(LearningGP.paper(cost_variance=variance), even_4, count // 4, BUDGET)
         for variance in VARIANCES
     }
     print_table(
@@ -116,19 +103,18 @@ def paper(count: int, path: Path) -> None:
         [[f"solved by {BUDGET:,}", *(f"{r.solved_by(BUDGET):.0%}" for r in sweep.values())]],
     )
     draw(methods, sweep, path)
-    print(f"\nThe figures are in {path}.")
 
 
 def default_rows(count: int) -> Iterator[list]:
     for name, problem, population, budget, share in BEYOND_THE_PAPER:
         for algorithm in (LearningGP(population=population), GP()):
             fewer = min(share, 0.2) if isinstance(algorithm, GP) else share
-            runs = run_many(algorithm, problem, max(1, round(fewer * count)), budget)
+            runs = Runs.of(algorithm, problem, max(1, round(fewer * count)), budget)
             lasts = [history[-1] for history in runs.histories]
             yield [
                 name,
                 f"`{type(algorithm).__name__}(population={algorithm.population})`",
-                f"{np.isfinite(runs.needed).sum()} of {len(lasts)} by {budget:,}",
+                f"{runs.solved} by {budget:,}",
                 runs.quantile(0.5),
                 runs.quantile(0.9),
                 f"{np.mean([last.evaluated_size for last in lasts]) / 1e6:.1f}",

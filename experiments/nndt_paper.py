@@ -1,28 +1,37 @@
-"""Prints the NNDT paper's two tables beside ours: python -m experiments.nndt_paper"""
+"""The NNDT paper's two tables, with its rivals: python -m experiments.nndt_paper"""
 
 import argparse
 from collections.abc import Iterator
+from pathlib import Path
 
 import numba
 import numpy as np
+from matplotlib.figure import Figure
 from numba.extending import register_jitable
 
-from experiments.reporting import held_out_seeds, mean_with_interval, print_table
-from jaxevo import NNDT, Result, evolve, problems
+from experiments.reporting import print_table
+from experiments.rivals.neva import NEvA
+from experiments.runs import Runs, draw_success, save
+from jaxevo import NEAT, NNDT, Network, problems
 from tests.helpers import exported
 from tests.reference import pole
 
-HEADER = ["method", "population", "evaluations", "hidden nodes", "links", "solved", "s a run"]
-PUBLISHED_XOR = [
-    ("NNDT, published", 100, "3,309", 2.33, 7.19, "", ""),
-    ("NEAT, published", 150, "4,755", 2.35, 7.48, "", ""),
-    ("NEvA, published", 13, "5,905", 4.62, 15.3, "", ""),
-]
-PUBLISHED_POLE = [
-    ("NNDT, published", 150, "2,032", 0.81, 7.2, "", "", ""),
-    ("NEAT, published", 150, "3,578", "", "", "", "", ""),
-    ("NEvA, published", 40, "2,177", 0.74, 7.7, "", "", ""),
-]
+BUDGET = 100_000
+HEADER = "method|population|published|evaluations|solved|hidden nodes|links|s a run".split("|")  # noqa: SIM905
+# Each method's population, and its published evaluations, hidden nodes and links.
+XOR = {
+    "`NNDT.paper()`": (NNDT.paper(population=100), "3,309 (2.33, 7.19)"),
+    "`NEAT()`": (NEAT(), "4,755 (2.35, 7.48)"),
+    "NEvA": (NEvA(population=13), "5,905 (4.62, 15.3)"),
+    "`NNDT()`": (NNDT(population=100), ""),
+}
+POLE = {
+    "`NNDT.paper()`": (NNDT.paper(), "2,032 (0.81, 7.2)"),
+    "`NEAT()`": (NEAT(), "3,578"),
+    "NEvA": (NEvA(population=40), "2,177 (0.74, 7.7)"),
+    "`NNDT()`": (NNDT(population=100), ""),
+}
+PARITY = {name: (XOR[name][0], "") for name in ("`NNDT.paper()`", "`NNDT()`")}
 
 # The plain simulator is compiled only because 100,000 steps of it take seconds in Python.
 register_jitable(pole.rates)
@@ -30,41 +39,44 @@ register_jitable(pole.control_step)
 steps_balanced = numba.njit(pole.steps_balanced)
 
 
-def lasts_in_float64(result: Result) -> bool:
-    model = numba.cfunc("f8(f8, f8, f8, f8, f8, f8)")(exported(result.best))
+def lasts_in_float64(network: Network) -> bool:
+    model = numba.cfunc("f8(f8, f8, f8, f8, f8, f8)")(exported(network))
     return steps_balanced(model, 100_000) == 100_000
 
 
-def our_rows(problem: problems.Problem, paper_population: int, runs: int) -> Iterator[list]:
-    for name, algorithm in (
-        ("`NNDT.paper()`", NNDT.paper(population=paper_population)),
-        ("`NNDT()`", NNDT(population=100)),
-    ):
-        results = [evolve(algorithm, problem, seed=seed) for seed in held_out_seeds(runs)]
-        row = [
-            name,
-            algorithm.population,
-            mean_with_interval([result.evaluations for result in results]),
-            f"{np.mean([result.best.n_hidden for result in results]):.2f}",
-            f"{np.mean([result.best.n_links for result in results]):.2f}",
-            f"{sum(result.solved for result in results)} of {runs}",
-            f"{np.median([result.seconds for result in results]):.3f}",
-        ]
-        if isinstance(problem, problems.DoublePole):
-            row.append(f"{sum(map(lasts_in_float64, results))} of {runs}")
-        yield row
+def table(title: str, problem: problems.Problem, methods: dict, count: int) -> dict[str, Runs]:
+    found, is_pole = {}, isinstance(problem, problems.DoublePole)
+
+    def rows() -> Iterator[list]:
+        for name, (algorithm, published) in methods.items():
+            runs = found[name] = Runs.of(algorithm, problem, count, BUDGET)
+            sizes = np.mean([(best.n_hidden, best.n_links) for best in runs.champions], 0)
+            figures = (
+                runs.evaluations,
+                runs.solved,
+                *(f"{size:.2f}" for size in sizes),
+                runs.seconds,
+            )
+            lasting = [sum(map(lasts_in_float64, runs.champions))] if is_pole else []
+            yield [name, algorithm.population, published, *figures, *lasting]
+
+    print_table(title, HEADER + ["exports that last in float64"] * is_pole, rows())
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
-    runs = parser.parse_args().runs
-    print("Means over all runs, failed ones included; a run fails at 1,000 generations.")
-    print_table("XOR", HEADER, [*PUBLISHED_XOR, *our_rows(problems.XOR(), 100, runs)])
-    rows = [*PUBLISHED_POLE, *our_rows(problems.DoublePole(), 150, runs)]
-    print_table("Double pole", [*HEADER, "export lasts in float64"], rows)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--figure", type=Path, default=Path("figures/nndt.png"))
+    options = parser.parse_args()
+    figure, steps = Figure(figsize=(11, 4), layout="constrained"), np.geomspace(100, BUDGET, 200)
+    tasks = ("XOR", problems.XOR(), XOR), ("Double pole", problems.DoublePole(), POLE)
+    for axes, (title, problem, methods) in zip(figure.subplots(1, 2), tasks, strict=True):
+        draw_success(axes, table(title, problem, methods, options.runs), steps, title)
+        axes.set_xscale("log")
     for bits in (3, 4):
-        print_table(f"{bits}-bit parity", HEADER, our_rows(problems.Parity(bits), 100, runs))
+        table(f"{bits}-bit parity", problems.Parity(bits), PARITY, options.runs)
+    save(figure, options.figure)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from jaxevo.checkpoint import Checkpoint
 from jaxevo.evolve import evolve
 from jaxevo.loading import load
 from jaxevo.networks.activations import Activation
+from jaxevo.networks.neat import NEAT
 from jaxevo.networks.network import Network
 from jaxevo.networks.nndt import NNDT
 from jaxevo.result import Report, Result
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "GP",
+    "NEAT",
     "NNDT",
     "Activation",
     "Checkpoint",

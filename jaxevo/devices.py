@@ -54,7 +54,9 @@ class Backend:
         A CPU computes a chunk's tiles one after another, and a GPU all at once.
         """
         if self.wide:
-            lanes = min(round_up(count, 1024, 8), 2**16, round_down(2**28 // bytes_each))
+            # A step costs the same on any few thousand lanes, so only larger chunks fit closely.
+            lanes = min(round_up(count, 1024, 8), round_up(count, 8192), 2**16)
+            lanes = min(lanes, round_down(2**28 // bytes_each))
             return -(-lanes // TILE), min(lanes, TILE)
         # On the CPU the layout ignores `count`, so a run compiles nothing as survivors dwindle.
         width = TILE if bytes_each <= 2**13 else min(16, round_down(2**26 // bytes_each))

@@ -14,6 +14,7 @@ from jaxevo import choosing, problems
 from jaxevo.algorithm import Algorithm
 from jaxevo.evolve import evolve
 from jaxevo.labels import Labels
+from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
 from jaxevo.problems.supervised import Supervised
 from jaxevo.settings import Between, Seconds, check
@@ -185,14 +186,15 @@ class SymbolicClassifier(_Classifier, _Symbolic):
 
 
 class _Network(_Evolved):
-    _algorithms = (NNDT,)
+    _algorithms = NNDT, NEAT
 
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
         return self.algorithm or NNDT.for_tables(), 100
 
     def _choose(self, problem: Supervised, algorithm: Any) -> Any:
         most = self.max_size or self.front_[-1].model.size
-        return choosing.model(self.front_, problem.table, most, algorithm.size_penalty)
+        penalty = getattr(algorithm, "size_penalty", 0)
+        return choosing.model(self.front_, problem.table, most, penalty)
 
 
 class NetworkRegressor(_Regressor, _Network):

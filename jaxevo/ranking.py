@@ -22,6 +22,20 @@ def best_first(fitness: np.ndarray, groups: np.ndarray | None = None) -> np.ndar
     return keys[::-1] & (2**_BITS - 1)
 
 
+def tournaments(rng: np.random.Generator, ranked: np.ndarray, size: int, count: int) -> np.ndarray:
+    """The winners of `count` tournaments of `size`, among indices that are ranked best first."""
+    # The best of k uniform ranks, by inverting its distribution rather than by k draws.
+    shares = 1 - (1 - rng.random(count)) ** (1 / size)
+    return ranked[(shares * len(ranked)).astype(np.int64)]
+
+
+def merit(fitness: np.ndarray, known_range: tuple[float, float] | None = None) -> np.ndarray:
+    """Fitness from 0 to 1, within the problem's range or else the generation's."""
+    worst, best = known_range or (fitness[fitness > -np.inf].min(), fitness.max())
+    span = best / 2 - worst / 2  # halved, so that it cannot overflow
+    return np.clip((fitness / 2 - worst / 2) / span, 0, 1) if span else np.zeros(len(fitness))
+
+
 def apportion(weights: np.ndarray, total: int) -> np.ndarray:
     """Whole shares that sum to `total`, by largest remainder. All-zero weights share equally."""
     if not weights.any():

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxevo
-from jaxevo import GP, NNDT, LearningGP, SumOfBlocks, problems
+from jaxevo import GP, NEAT, NNDT, LearningGP, SumOfBlocks, problems
 
 X = np.random.default_rng(0).uniform(1, 3, (100, 3))
 TABLE = problems.Regression(X, np.sin(X[:, 0] * X[:, 1] ** 2) + X[:, 2])
@@ -28,6 +28,7 @@ SCENARIOS = {
         NNDT(population=1500, recurrent=True),
         problems.DoublePole(velocities=False, steps=1000),
     ),
+    "neat": lambda: (NEAT(population=500, node_rate=0.3), problems.Parity(3)),
     "learning": lambda: (NNDT.for_tables(learning_steps=5), TABLE),
     "custom": lambda: (GP(population=700), problems.Custom(noisy_fit, inputs=2, outputs=1)),
     "tape": lambda: (GP(population=3000), TABLE),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxevo import NNDT
-from jaxevo.networks import weights
+from jaxevo.networks import topology, weights
 from jaxevo.networks.crossover import NO_PARENT, reproduce
 from jaxevo.networks.gene_pools import empty_pool, link_id, source_of, target_of
 from jaxevo.networks.genomes import (
@@ -21,7 +21,7 @@ from jaxevo.networks.topology import TopologyRules, mutate_activations, mutate_t
 from tests.helpers import grown_networks
 from tests.reference.networks import as_dict, as_genomes, distance, hidden_nodes
 
-PAPER = TopologyRules(0.5, 0.5, 1.0, 2.0, False)
+PAPER = TopologyRules(2.0, topology.COPY, 0.5, 0.5, 1.0)
 ONLY_SPLIT = PAPER._replace(node_saturation=1.0)  # while there is no hidden node
 ONLY_LINK = PAPER._replace(node_saturation=0.0, link_saturation=0.0, minimal_saturation=0.0)
 MINIMAL = {(0, 3): 0.5, (1, 3): 1.0, (2, 3): 2.0}  # two inputs and an output
@@ -50,7 +50,9 @@ def assert_well_formed(genomes):
 def mutants(genes, rules, count, pool=None, seed=0):
     genomes = as_genomes([genes] * count, 2, 1)
     rng = np.random.default_rng(seed)
-    pool = mutate_topology(rng, genomes, np.ones(count), pool or empty_pool(4), rules)
+    pool = mutate_topology(
+        rng, genomes, np.full(count, topology.BY_SATURATION), pool or empty_pool(4), rules
+    )
     assert_well_formed(genomes)
     return [as_dict(genomes, index) for index in range(count)], pool
 
@@ -68,18 +70,18 @@ def twins(mother, father, pairs=200):
 @pytest.mark.parametrize(
     "anatomy", [(1, 1), (2, 1), (3, 4), (1, 1, 1, True), (2, 2, 3, True), (2, 1, 4, False)], ids=str
 )
-@pytest.mark.parametrize("rewire", [False, True])
-def test_any_run_of_operators_leaves_no_cycle_orphan_or_duplicate(anatomy, rewire):
+@pytest.mark.parametrize("split", [topology.COPY, topology.REWIRE, topology.BYPASS])
+def test_any_run_of_operators_leaves_no_cycle_orphan_or_duplicate(anatomy, split):
     anatomy, rng, size = Anatomy(*anatomy), np.random.default_rng(anatomy[0]), 120
     genomes = first_genomes(rng, np.arange(size) % 3, anatomy, 1, 1)
     pool = empty_pool(first_hidden(genomes) + 2 * anatomy.kinds)
     for _ in range(50):
-        rules = TopologyRules(*rng.uniform(0.1, 0.8, 3), 2.0, rewire)
+        rules = TopologyRules(2.0, split, *rng.uniform(0.1, 0.8, 3))
         mothers, fathers = np.repeat(rng.integers(size, size=(2, size // 2)), 2, axis=1)
         fathers[size // 2 :] = NO_PARENT
         genomes = reproduce(rng, genomes, mothers, fathers, np.arange(size) % 2 == 1)
         assert_well_formed(genomes)
-        pool = mutate_topology(rng, genomes, np.ones(size), pool, rules)
+        pool = mutate_topology(rng, genomes, np.full(size, topology.BY_SATURATION), pool, rules)
         mutate_activations(rng, genomes, np.arange(0, size, 3))
         pool = living_splits(pool, genomes)
         assert_well_formed(genomes)
@@ -165,7 +167,7 @@ def test_crossover_skips_a_link_that_would_close_a_cycle():
 def test_perturbation_has_its_rates_and_steps():
     genomes = as_genomes([MINIMAL] * 4000, 2, 1)
     steps = np.where(np.arange(4000) < 10, 0, 0.5).astype(np.float32)
-    weights.perturb(np.random.default_rng(0), genomes, steps, 0.8, 0.2, 0.5)
+    weights.perturb(np.random.default_rng(0), genomes, steps, weights.Noise(0.8, 0.2, 0.5))
     changes = np.array([genes_of(genomes, i)[1] for i in range(4000)]) - [0.5, 1, 2]
     assert not changes[:10].any()
     np.testing.assert_allclose((changes != 0).mean(0), [0.2, 0.8, 0.8], atol=0.025)

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from jaxevo import NNDT, evolve, problems
-from jaxevo.networks.nndt import merit
 from jaxevo.networks.species import Distance, speciate
 from jaxevo.networks.topology import TopologyRules, mutation_chances
-from jaxevo.ranking import apportion, best_first
+from jaxevo.ranking import apportion, best_first, merit
 from tests.reference.networks import as_genomes
 
 
@@ -28,7 +27,7 @@ def test_equation_1():
     ],
 )
 def test_equations_2_to_7(links, hidden, expected):
-    rules = TopologyRules(0.5, 0.5, 1.0, 2.0, False)
+    rules = TopologyRules(2.0, 0, 0.5, 0.5, 1.0)
     assert mutation_chances(links, hidden, 3, rules) == pytest.approx(expected)
 
 

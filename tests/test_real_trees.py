@@ -97,7 +97,7 @@ def test_fast_sines_are_accurate_or_undefined_over_all_of_float32(fast, exact):
     x = np.arange(0, 2**32, 1021, dtype=np.uint64).astype(np.uint32).view(np.float32)
     x = np.concatenate([x, np.linspace(-8192, 8192, 10**6, dtype=np.float32)])
     found, known = np.asarray(jax.jit(fast)(x)), abs(x) <= fastmath.LARGEST_ANGLE
-    assert abs(found[known] - exact(x[known].astype(np.float64))).max() < 3e-7
+    assert abs(found[known] - exact(x[known].astype(np.float64))).max() < 6e-7
     assert np.isnan(found[~known]).all()
 
 

@@ -42,31 +42,28 @@ def _our_rows() -> list[tuple[str, float, float]]:
         steps = np.mean([report.mean_fitness for report in result.history[first:last]])
         rows.append((f"`NNDT()`, {name}", (ends[last] - ends[first]) / (last - first), steps))
     hidden = max(model.n_hidden for model in result.population.take(np.arange(0, POPULATION, 50)))
-    for name, step in (("step", env.step), ("step_env", env.step_env)):
-        seconds = _bare_seconds(env, params, step, hidden)
-        rows.append((f"bare rollout by `{name}`, {hidden} hidden nodes", seconds, STEPS))
-    return rows
+    seconds = _bare_seconds(env, params, max(1, hidden))
+    return [*rows, (f"bare rollout, {hidden} hidden nodes", seconds, STEPS)]
 
 
-def _bare_seconds(env: object, params: object, step: object, hidden: int) -> float:
-    """A vmapped scan of one hidden layer, with no search, and no episode cut short."""
-
-    def episode(weights: tuple, key: jax.Array) -> jax.Array:
-        def one_step(carry: tuple, key: jax.Array) -> tuple:
-            seen, state, total = carry
-            action = jnp.argmax(weights[1] @ jnp.tanh(weights[0] @ seen))
-            seen, state, reward, *_ = step(key, state, action, params)
-            return (seen, state, total + reward), ()
-
-        start = *env.reset(key, params), 0.0
-        return jax.lax.scan(one_step, start, jax.random.split(key, STEPS))[0][2]
-
+def _bare_seconds(env: object, params: object, hidden: int) -> float:
+    """One fixed network under vmap and scan: no search, no packing, no resets, no early ends."""
     rng = np.random.default_rng(0)
-    weights = [jnp.array(rng.normal(size=(POPULATION, *s))) for s in ((hidden, 4), (2, hidden))]
-    rollouts = jax.jit(jax.vmap(jax.vmap(episode, (0, None)), (None, 0)))
-    keys, times = jax.random.split(jax.random.key(0), EPISODES), []
+    inner, outer = (jnp.array(rng.normal(size=shape)) for shape in ((hidden, 4), (2, hidden)))
+
+    def episode(key: jax.Array) -> jax.Array:
+        def one_step(_: jax.Array, carry: tuple) -> tuple:
+            seen, state, total = carry
+            action = jnp.argmax(outer @ jnp.tanh(inner @ seen))
+            seen, state, reward, *_ = env.step_env(key, state, action, params)
+            return seen, state, total + reward
+
+        return jax.lax.fori_loop(0, STEPS, one_step, (*env.reset(key, params), 0.0))[2]
+
+    rollouts, times = jax.jit(jax.vmap(episode)), []
+    keys = jax.random.split(jax.random.key(0), POPULATION * EPISODES)
     for _ in range(4):
         started = time.perf_counter()
-        rollouts(weights, keys).block_until_ready()
+        rollouts(keys).block_until_ready()
         times.append(time.perf_counter() - started)
     return float(np.median(times[1:]))

@@ -1,11 +1,11 @@
-"""NNDT on XOR, beside neat-python, and on the double pole."""
+"""NNDT and NEAT on XOR, beside neat-python, and on the double pole."""
 
 import math
 from collections.abc import Iterator
 
 from experiments.reporting import print_table
 from experiments.speed.timing import time_peer, time_run
-from jaxevo import NNDT, problems
+from jaxevo import NEAT, NNDT, problems
 
 GENERATIONS = 30
 
@@ -13,7 +13,15 @@ GENERATIONS = 30
 def run() -> None:
     print_table(
         f"XOR: ms a generation, over {GENERATIONS} generations",
-        ["population", "`NNDT()`", "neat-python", "times faster", "compilation, s", "peak MB"],
+        [
+            "population",
+            "algorithm",
+            "jaxevo",
+            "neat-python",
+            "times faster",
+            "compilation, s",
+            "peak MB",
+        ],
         _xor_rows(),
     )
     print_table(
@@ -26,19 +34,22 @@ def run() -> None:
 def _xor_rows() -> Iterator[list]:
     # The peer runs fewer generations of large populations. Its first ones are its fastest.
     for population, peer_generations in ((150, GENERATIONS), (10_000, 10), (100_000, 2)):
-        ours = time_run(
-            NNDT(population=population), problems.XOR(), generations=GENERATIONS, target=math.inf
-        )
-        seconds = ours.seconds / GENERATIONS
         peer = time_peer("neat_python", "xor_seconds_a_generation", population, peer_generations)
-        beside = [f"{1e3 * peer:,.1f}", f"{peer / seconds:.0f}"] if peer else ["not installed", ""]
-        yield [
-            f"{population:,}",
-            f"{1e3 * seconds:.2f}",
-            *beside,
-            f"{ours.compilation:.1f}",
-            f"{ours.peak_mb:.0f}",
-        ]
+        for kind in (NNDT, NEAT):
+            limits = {"generations": GENERATIONS, "target": math.inf}
+            ours = time_run(kind(population=population), problems.XOR(), **limits)
+            seconds = ours.seconds / GENERATIONS
+            beside = (
+                [f"{1e3 * peer:,.1f}", f"{peer / seconds:.0f}"] if peer else ["not installed", ""]
+            )
+            costs = f"{ours.compilation:.1f}", f"{ours.peak_mb:.0f}"
+            yield [
+                f"{population:,}",
+                f"`{kind.__name__}()`",
+                f"{1e3 * seconds:.2f}",
+                *beside,
+                *costs,
+            ]
 
 
 def _pole_rows() -> Iterator[list]:

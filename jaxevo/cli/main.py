@@ -17,6 +17,7 @@ from jaxevo import problems
 from jaxevo.algorithm import Algorithm
 from jaxevo.cli import BAD_INPUT, INTERRUPTED
 from jaxevo.evolve import evolve
+from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
 from jaxevo.result import Result
 from jaxevo.trees.gp import GP
@@ -26,6 +27,7 @@ ALGORITHMS: dict[str, Callable[..., Algorithm]] = {
     "nndt": NNDT,
     "nndt-recurrent": functools.partial(NNDT, recurrent=True),
     "nndt-paper": NNDT.paper,
+    "neat": NEAT,
     "gp": GP,
     "learning-gp": LearningGP,
     "learning-gp-paper": LearningGP.paper,

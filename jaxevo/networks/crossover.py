@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxevo import host
+from jaxevo import host, memory
 from jaxevo.host import helper, kernel
 from jaxevo.networks import graph
 from jaxevo.networks.gene_pools import NOT_FOUND, find, source_of, target_of
@@ -25,16 +25,17 @@ def reproduce(
     rng: np.random.Generator,
     parents: Genomes,
     mothers: np.ndarray,
-    fathers: np.ndarray,
-    twins: np.ndarray,
+    fathers: np.ndarray | None = None,
+    twins: np.ndarray | None = None,
 ) -> Genomes:
     """One child for each mother: her copy if the father is NO_PARENT, or else a cross.
 
     A twin has the same parents as the child before it, and gets the genes that that one did not.
     """
-    room = parents.counts[mothers] + np.where(
-        fathers == NO_PARENT, ROOM_TO_GROW, parents.counts[fathers] + ROOM_TO_GROW
-    )
+    fathers = np.full(len(mothers), NO_PARENT) if fathers is None else fathers
+    twins = np.zeros(len(mothers), bool) if twins is None else twins
+    room, crossed = parents.counts[mothers] + ROOM_TO_GROW, np.flatnonzero(fathers != NO_PARENT)
+    room[crossed] += parents.counts[fathers[crossed]]
     children = empty_genomes(room, parents)
     key, scratch = draw_key(rng), scratch_for(children, rows=2)
 
@@ -44,6 +45,29 @@ def reproduce(
 
     host.in_blocks(len(mothers), block)
     return children
+
+
+def matching_genes(genomes: Genomes, others: Genomes, whose: np.ndarray) -> np.ndarray:
+    """[2, matches] the positions of the genes that genome i shares with `whose[i]` of the others.
+
+    The first row indexes the genomes' arrays, and the second the others'. NO_PARENT shares none.
+    """
+    places = memory.empty((2, int(genomes.counts.sum())), np.int64)
+    return places[:, : _match(genomes, others, whose, places)]
+
+
+@kernel
+def _match(genomes: Genomes, others: Genomes, whose: np.ndarray, places: np.ndarray) -> int:
+    found = 0
+    for index in range(len(whose)):
+        if whose[index] != NO_PARENT:
+            ids, theirs = genes_of(genomes, index)[0], genes_of(others, whose[index])[0]
+            for position in range(len(ids)):
+                match = find(theirs, ids[position])
+                places[0, found] = genomes.starts[index] + position
+                places[1, found] = others.starts[whose[index]] + match
+                found += match != NOT_FOUND
+    return found
 
 
 @kernel

@@ -13,6 +13,7 @@ from jaxevo.compiling import item_at
 from jaxevo.networks.activations import STEEP_TANH, Activation, activate
 
 _UNROLL = 8
+_MOST_UNROLLED = 256  # weights in a padded network
 _MARGIN = 1e-5  # an answer this near 0.5 might fall on the other side in float64
 _STATIC = {"static": True}
 
@@ -39,35 +40,59 @@ class PaddedNetworks:
         return len(self.weights) if self.recurrent else 0
 
     def step(self, memory: Any, x: jax.Array, wide: bool = False) -> tuple[Any, jax.Array]:
-        hidden, lanes = len(self.weights) - self.outputs, self.weights.shape[2:]
-        inputs = self.weights.shape[1] - 1 - hidden - self.memory
-        chex.assert_axis_dimension(x, 0, inputs)
-        batch = jnp.broadcast_shapes(x.shape[1:], lanes)
+        rows, columns, *lanes = self.weights.shape
+        chex.assert_axis_dimension(x, 0, columns - 1 - (rows - self.outputs) - self.memory)
+        batch = jnp.broadcast_shapes(x.shape[1:], tuple(lanes))
         weights = lax.expand_dims(self.weights, range(2, 2 + len(batch) - len(lanes)))
+        sums = jnp.broadcast_to(weights[:, 0], (rows, *batch)).astype(x.dtype)
+        walk = self._by_target if wide and rows * columns <= _MOST_UNROLLED else self._by_source
+        sums = walk(weights, sums, x, memory)
+        memory = STEEP_TANH.apply(fastmath, sums) if self.recurrent else memory
+        return memory, self.output_activation.apply(fastmath, sums[: self.outputs])
 
-        def send(sums: jax.Array, source: jax.Array, value: jax.Array) -> jax.Array:
-            column = item_at(weights, source, axis=1)
-            return sums + jnp.where(column != 0, column * value, 0)
+    def _by_target(
+        self, weights: jax.Array, biases: jax.Array, x: jax.Array, memory: Any
+    ) -> jax.Array:
+        """Each node's sum, written out. It is all elementwise, so a GPU makes one kernel of it."""
+        hidden, sums = range(self.outputs, len(weights)), list(biases)
+        values = dict(enumerate(x, 1))
+        values |= dict(enumerate(memory if self.recurrent else (), 1 + len(x) + len(hidden)))
+        for slot, row in enumerate([*hidden, *range(self.outputs)]):
+            for source, value in values.items():
+                sums[row] += _along(weights[row, source], value)
+            if row in hidden:
+                values[1 + len(x) + slot] = self._activate(slot, sums[row])
+        return jnp.stack(sums)
+
+    def _by_source(
+        self, weights: jax.Array, sums: jax.Array, x: jax.Array, memory: Any
+    ) -> jax.Array:
+        """The same in loops, which suit a CPU, and compile as quickly at any size."""
+        hidden = len(weights) - self.outputs
 
         def send_all(sums: jax.Array, first: int, values: jax.Array) -> jax.Array:
             def from_one(n: jax.Array, sums: jax.Array) -> jax.Array:
-                return send(sums, first + n, item_at(values, n))
+                return sums + _along(item_at(weights, first + n, axis=1), item_at(values, n))
 
             return lax.fori_loop(0, len(values), from_one, sums, unroll=_UNROLL)
 
-        def from_hidden(h: jax.Array, sums: jax.Array) -> jax.Array:
-            # Slots are in topological order, so this node's sum is complete.
-            kinds = None if self.kinds is None else item_at(self.kinds, h)
-            value = activate(self.activations, kinds, item_at(sums, self.outputs + h))
-            return send(sums, 1 + inputs + h, value)
+        def from_hidden(slot: jax.Array, sums: jax.Array) -> jax.Array:
+            value = self._activate(slot, item_at(sums, self.outputs + slot))
+            return sums + _along(item_at(weights, 1 + len(x) + slot, axis=1), value)
 
-        sums = jnp.broadcast_to(weights[:, 0], (len(weights), *batch)).astype(x.dtype)
         sums = send_all(sums, 1, x)
         if self.recurrent:
-            sums = send_all(sums, 1 + inputs + hidden, memory)
-        sums = lax.fori_loop(0, hidden, from_hidden, sums, unroll=_UNROLL if wide else 1)
-        memory = STEEP_TANH.apply(fastmath, sums) if self.recurrent else memory
-        return memory, self.output_activation.apply(fastmath, sums[: self.outputs])
+            sums = send_all(sums, 1 + len(x) + hidden, memory)
+        return lax.fori_loop(0, hidden, from_hidden, sums)
+
+    def _activate(self, slot: Any, sums: jax.Array) -> jax.Array:
+        """Slots are in topological order, so a sum is complete when its turn comes."""
+        return activate(self.activations, None if self.kinds is None else self.kinds[slot], sums)
+
+
+def _along(weights: jax.Array, values: jax.Array) -> jax.Array:
+    """Nothing passes where there is no link, not even NaN."""
+    return jnp.where(weights != 0, weights * values, 0)
 
 
 @dataclasses.dataclass(frozen=True)

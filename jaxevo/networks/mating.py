@@ -6,16 +6,16 @@ import numpy as np
 
 from jaxevo.host import kernel
 from jaxevo.networks.crossover import NO_PARENT
+from jaxevo.networks.species import Census
 from jaxevo.streams import Stream, below, draw_key, new_stream, seek, uniform
 
 
 class MatingRules(NamedTuple):
-    """The settings of `NNDT` that the choice reads."""
-
-    parent_share: float
+    parent_share: float  # parents come from this best part of a species
     crossover_rate: float
-    difference_rate: float
-    elitism: bool
+    twins: bool  # whether a crossover has two children
+    elite_from: int  # a species of at least this size keeps its champion
+    difference_rate: float = 0.0
 
 
 class Plan(NamedTuple):
@@ -31,17 +31,17 @@ class Plan(NamedTuple):
 
 def plan_children(
     rng: np.random.Generator,
-    ranked: np.ndarray,
-    sizes: np.ndarray,
+    census: Census,
     shares: np.ndarray,
     rules: MatingRules,
 ) -> Plan:
-    """`ranked` lists the species in turn, each best first. Species s gets `shares[s]` children."""
+    """The s-th living species gets `shares[s]` children."""
+    rules = MatingRules(float(rules[0]), float(rules[1]), rules[2], int(rules[3]), float(rules[4]))
     total = int(shares.sum())
     mothers, fathers, better, worse = np.full((4, total), NO_PARENT)
     twins, elites = np.zeros((2, total), bool)
     plan = Plan(mothers, fathers, twins, elites, better, worse)
-    _plan(plan, ranked, sizes, shares, rules, draw_key(rng), new_stream())
+    _plan(plan, census.ranked, census.sizes, shares, rules, draw_key(rng), new_stream())
     return plan
 
 
@@ -61,7 +61,7 @@ def _plan(
         members = ranked[first_member : first_member + sizes[species]]
         first_member += len(members)
         stop = child + shares[species]
-        if rules.elitism and child < stop:
+        if len(members) >= rules.elite_from and child < stop:
             plan.mothers[child], plan.elites[child] = members[0], True
             child += 1
 
@@ -69,7 +69,7 @@ def _plan(
         guides = max(3, len(members) // 3)
         crossed, first = int(rules.crossover_rate * (stop - child) + uniform(stream)), child
         while child < stop:
-            if child - first < crossed and (child - first) % 2 == 1:
+            if rules.twins and child - first < crossed and (child - first) % 2 == 1:
                 plan.mothers[child] = plan.mothers[child - 1]
                 plan.fathers[child], plan.twins[child] = plan.fathers[child - 1], True
             else:

@@ -16,7 +16,7 @@ from jaxevo.networks.network import Network
 from jaxevo.networks.population import Networks, output_activation, units_of
 from jaxevo.networks.topology import mutate_activations
 from jaxevo.settings import PopulationSize, Share, Size
-from jaxevo.task import Task
+from jaxevo.task import Scores, Task
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -53,6 +53,10 @@ class NetworkSettings(LearningSettings):
         return genomes, empty_pool(
             first_hidden(genomes) + anatomy.kinds * int(genomes.hidden.max())
         )
+
+    def parents(self, asked: Networks, scores: Scores) -> Genomes:
+        """With what they learned, if that is inherited."""
+        return (scores.models if self.lamarckian and scores.models else asked).genomes
 
     def vary_activations(
         self, rng: np.random.Generator, children: Genomes, elites: np.ndarray

@@ -8,16 +8,15 @@ import numpy as np
 
 from jaxevo.algorithm import Algorithm
 from jaxevo.models import Model
-from jaxevo.networks import weights
+from jaxevo.networks import topology, weights
 from jaxevo.networks.crossover import NO_PARENT, reproduce
 from jaxevo.networks.gene_pools import NodePool
 from jaxevo.networks.genomes import Genomes, living_splits
 from jaxevo.networks.mating import MatingRules, Plan, plan_children
 from jaxevo.networks.network_settings import NetworkSettings
 from jaxevo.networks.population import Networks
-from jaxevo.networks.species import Distance, speciate
-from jaxevo.networks.topology import TopologyRules, mutate_topology
-from jaxevo.ranking import apportion, best_first
+from jaxevo.networks.species import Census, Distance, Progress, speciate
+from jaxevo.ranking import apportion, merit
 from jaxevo.settings import Between, Count, Share, Size
 from jaxevo.task import Scores, Task
 
@@ -26,20 +25,18 @@ POOL_SWEEP = 32  # generations between two sweeps of extinct nodes from the pool
 
 @dataclasses.dataclass(frozen=True)
 class NNDTState:
-    """A generation of P networks that awaits its scores, in at most S species."""
+    """A generation of P networks that awaits its scores."""
 
     seed: int
     generation: int  # counted from 0
     networks: Networks
     steps: np.ndarray  # [P] float32, each genome's inherited step, as a share of `weight_step`
     species: np.ndarray  # [P] int64
-    records: np.ndarray  # [S] each species' best merit at its last progress; NaN if it is new
-    stalls: np.ndarray  # [S] generations since then
+    progress: Progress  # in merit
     pool: NodePool
     patience: int | None  # generations without progress that cause a restart
     record: float = -np.inf  # the population's best fitness at its last progress
     stall: int = 0  # generations since then
-    species_scored: int = 0  # in the generation before this one
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -154,62 +151,55 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         return state.networks
 
     def details(self, state: NNDTState) -> dict[str, Any]:
-        return {"species": state.species_scored}
+        return state.progress.details()
 
     def advance(self, state: NNDTState, scores: Scores) -> NNDTState:
-        task, parents, fitness = state.networks.task, state.networks.genomes, scores.fitness
-        rng = np.random.default_rng([state.seed, state.generation + 1])
-        if self.lamarckian and scores.models is not None:
-            parents = scores.models.genomes
+        task, parents, fitness = (
+            state.networks.task,
+            self.parents(state.networks, scores),
+            scores.fitness,
+        )
+        generation = state.generation + 1
+        rng = np.random.default_rng([state.seed, generation])
         if self.size_penalty:
             fitness = -task.table.criterion(fitness, state.networks.sizes, self.size_penalty)
 
         # Equation 9: a species is as fit as its champion.
-        ranked = best_first(fitness, state.species)
-        sizes = np.bincount(state.species, minlength=self.max_species)
-        living = np.flatnonzero(sizes)
-        sizes = sizes[living]
-        champions = ranked[np.cumsum(sizes) - sizes]
-
+        census, merits = Census.of(fitness, state.species), merit(fitness, task.fitness_range)
+        champions = census.champions
+        progress = state.progress.after(census, merits[champions], self.stall_gain)
         record, stall = _track_progress(state, fitness)
         if state.patience is not None and stall >= state.patience:
-            fresh = self._first_population(
-                task, state.seed, state.generation + 1, 2 * state.patience
-            )
-            return dataclasses.replace(fresh, species_scored=len(living))
-
-        merits = merit(fitness, task.fitness_range)
-        stalled = merits[champions] <= (1 + self.stall_gain) * state.records[living]
-        records = np.where(stalled, state.records[living], merits[champions])
-        stalls = np.where(stalled, state.stalls[living] + 1, 0)
+            fresh = self._first_population(task, state.seed, generation, 2 * state.patience)
+            return dataclasses.replace(fresh, progress=progress.restarted())
 
         shares = self.offspring_shares(fitness[champions], merits[champions])
-        plan = plan_children(rng, ranked, sizes, shares, self._rules(MatingRules))
+        elite_from = 1 if self.elitism else self.population + 1
+        rules = MatingRules(
+            self.parent_share, self.crossover_rate, True, elite_from, self.difference_rate
+        )
+        plan = plan_children(rng, census, shares, rules)
         children = reproduce(rng, parents, plan.mothers, plan.fathers, plan.twins)
 
-        chances = self.topology_chance(
-            merits[plan.mothers], np.repeat(stalls, shares), state.generation
-        )
-        chances[plan.elites | (plan.fathers != NO_PARENT)] = 0
-        pool = mutate_topology(rng, children, chances, state.pool, self._rules(TopologyRules))
-        self.vary_activations(rng, children, plan.elites)
-        if (state.generation + 1) % POOL_SWEEP == 0:
+        chances: Any = self.topology_rate
+        if self.topology_schedule:
+            stalls = progress.stalls[: len(shares)].repeat(shares)
+            chances = self.topology_chance(merits[plan.mothers], stalls, state.generation)
+        pool = self._mutate_topology(rng, children, plan, chances, state.pool)
+        if generation % POOL_SWEEP == 0:
             pool = living_splits(pool, children)
         steps = self._mutate_weights(rng, children, parents, plan, state.steps[plan.mothers])
 
-        vacant = self.max_species - len(living)
         return dataclasses.replace(
             state,
-            generation=state.generation + 1,
-            networks=self.to_score(children, task, state.generation + 1, steps),
+            generation=generation,
+            networks=self.to_score(children, task, generation, steps),
             steps=steps,
             species=self._speciate(children, parents, champions),
-            records=np.concatenate([records, np.full(vacant, np.nan)]),
-            stalls=np.concatenate([stalls, np.zeros(vacant, int)]),
+            progress=progress,
             pool=pool,
             record=record,
             stall=stall,
-            species_scored=len(living),
         )
 
     def offspring_shares(self, fitness: np.ndarray, merits: np.ndarray) -> np.ndarray:
@@ -223,10 +213,21 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         self, merits: np.ndarray, stalls: np.ndarray, generation: int
     ) -> np.ndarray:
         """Equation 1, from the merit of each child's parent and the stall of its species."""
-        if not self.topology_schedule:
-            return np.full(len(merits), float(self.topology_rate))
         ceiling = self.topology_rate * self.topology_decay**generation
         return ceiling * (1 - merits) * np.minimum(1, stalls / self.stall_limit)
+
+    def _mutate_topology(
+        self, rng: np.random.Generator, children: Genomes, plan: Plan, chances: Any, pool: NodePool
+    ) -> NodePool:
+        clones = ~plan.elites & (plan.fathers == NO_PARENT)
+        chosen = clones & (rng.random(len(clones), np.float32) < chances)
+        split = topology.REWIRE if self.rewire_splits else topology.COPY
+        saturations = self.link_saturation, self.node_saturation, self.minimal_saturation
+        rules = topology.TopologyRules(self.new_weight, split, *saturations)
+        mutations = chosen * np.int8(topology.BY_SATURATION)
+        pool = topology.mutate_topology(rng, children, mutations, pool, rules)
+        self.vary_activations(rng, children, plan.elites)
+        return pool
 
     def _mutate_weights(
         self,
@@ -244,7 +245,9 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         factors = np.exp(0.5 * rng.standard_normal(len(own), np.float32) + 0.1)
         steps = np.where(own, np.clip(inherited * factors, 0.01, 1), inherited)
         sizes = np.float32(self.weight_step) * np.where(own, steps, noisy)
-        weights.perturb(rng, children, sizes, self.link_rate, self.bias_rate, self.bias_step)
+        weights.perturb(
+            rng, children, sizes, weights.Noise(self.link_rate, self.bias_rate, self.bias_step)
+        )
 
         members = np.flatnonzero(guided)
         better, worse = plan.better[members], plan.worse[members]
@@ -269,32 +272,16 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
             networks=self.to_score(genomes, task, generation),
             steps=np.ones(self.population, np.float32),
             species=self._speciate(genomes, genomes, np.zeros(1, np.int64)),
-            records=np.full(self.max_species, np.nan),
-            stalls=np.zeros(self.max_species, int),
+            progress=Progress.blank(self.max_species),
             pool=pool,
             patience=patience,
         )
 
     def _speciate(self, genomes: Genomes, elders: Genomes, champions: np.ndarray) -> np.ndarray:
-        coefficients = self.gene_distance, self.weight_distance, self.node_distance
-        distance = Distance(*map(float, coefficients))
+        distance = Distance(self.gene_distance, self.weight_distance, self.node_distance)
         return speciate(
             genomes, elders, champions, distance, self.species_threshold, self.max_species
         )
-
-    def _rules(self, rules: Any) -> Any:
-        """The settings that a kernel reads, in exact types so that it compiles once."""
-        return rules(*(kind(getattr(self, name)) for name, kind in rules.__annotations__.items()))
-
-
-def merit(fitness: np.ndarray, known_range: tuple[float, float] | None) -> np.ndarray:
-    """Fitness from 0 to 1, as equations 1 and 10 need it.
-
-    It is measured within the problem's range or, where that is unknown, the generation's.
-    """
-    worst, best = known_range or (fitness[fitness > -np.inf].min(), fitness.max())
-    span = best / 2 - worst / 2  # halved, so that it cannot overflow
-    return np.clip((fitness / 2 - worst / 2) / span, 0, 1) if span else np.zeros(len(fitness))
 
 
 def _track_progress(state: NNDTState, fitness: np.ndarray) -> tuple[float, int]:

@@ -1,19 +1,20 @@
-"""Sorting genomes into species by equation 8.
+"""Sorting genomes into species by their distance, and keeping count of each species.
 
 The representatives' genes go into one hash table with a column for each species. A genome then
 costs one look-up a gene, and is compared with all species at once in vector instructions.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxevo import host
 from jaxevo.devices import round_up
 from jaxevo.host import helper, kernel
-from jaxevo.networks.gene_pools import target_of
+from jaxevo.networks.gene_pools import DISABLED, target_of
 from jaxevo.networks.genomes import Genomes, first_hidden, genes_of
 from jaxevo.networks.graph import is_bias
+from jaxevo.ranking import best_first
 from jaxevo.streams import scramble
 
 _VACANT = 0  # no gene has this id
@@ -21,11 +22,71 @@ _LANES = 16  # species compared by one vector instruction
 
 
 class Distance(NamedTuple):
-    """The coefficients of equation 8."""
+    """The coefficients of NNDT's equation 8, and the ways in which NEAT differs."""
 
     genes: float
     weights: float
     nodes: float
+    biases: float = 1.0  # how much a hidden node's bias counts among the unshared genes
+    small: float = 0.0  # between genomes with fewer genes, unshared ones are not normalised
+    near_enough: float = 0.0  # the first species within this is joined, rather than the nearest
+
+
+class Census(NamedTuple):
+    """A scored generation, by its S living species."""
+
+    ranked: np.ndarray  # [P] the species in turn, each best first
+    living: np.ndarray  # [S] their numbers
+    sizes: np.ndarray  # [S]
+    firsts: np.ndarray  # [S] where each begins in `ranked`
+
+    @classmethod
+    def of(cls, fitness: np.ndarray, species: np.ndarray) -> "Census":
+        sizes = np.bincount(species)
+        living = np.flatnonzero(sizes)
+        return cls(
+            best_first(fitness, species), living, sizes[living], (sizes.cumsum() - sizes)[living]
+        )
+
+    @property
+    def champions(self) -> np.ndarray:
+        return self.ranked[self.firsts]
+
+
+class Progress(NamedTuple):
+    """The history of each of at most S species. Those of the last census come first."""
+
+    records: np.ndarray  # [S] its best at its last gain; NaN before its first census
+    stalls: np.ndarray  # [S] the generations since then
+    names: np.ndarray  # [S] a number that it keeps for life, once it has been counted
+    named: int = 0
+    counted: tuple[tuple[int, int], ...] = ()  # each name at the last census, with its size
+
+    @classmethod
+    def blank(cls, max_species: int) -> "Progress":
+        return cls(np.full(max_species, np.nan), *np.zeros((2, max_species), int))
+
+    def after(self, census: Census, bests: np.ndarray, gain: float = 0) -> "Progress":
+        """The living are numbered anew from 0. A best must beat the record by this share."""
+        later, count, records = (
+            Progress.blank(len(self.records)),
+            len(bests),
+            self.records[census.living],
+        )
+        stalled, new = bests <= (1 + gain) * records, np.isnan(records)
+        later.records[:count] = np.where(stalled, records, bests)
+        later.stalls[:count] = np.where(stalled, self.stalls[census.living] + 1, 0)
+        later.names[:count] = np.where(
+            new, self.named + new.cumsum() - 1, self.names[census.living]
+        )
+        counted = tuple(zip(later.names[:count].tolist(), census.sizes.tolist(), strict=True))
+        return later._replace(named=self.named + int(new.sum()), counted=counted)
+
+    def restarted(self) -> "Progress":
+        return Progress.blank(len(self.records))._replace(named=self.named, counted=self.counted)
+
+    def details(self) -> dict[str, Any]:
+        return {"species": len(self.counted), "species_sizes": dict(self.counted)}
 
 
 class _Representatives(NamedTuple):
@@ -50,7 +111,7 @@ def speciate(
     The representatives are genomes of `elders`. A genome joins the nearest one that is closer than
     the threshold. The others, in order, found new species while there is room, or join the nearest.
     """
-    species = len(representatives)
+    species, distance = len(representatives), Distance(*map(float, distance))
     most_genes = int(elders.counts[representatives].sum())
     most_genes += (max_species - species) * int(genomes.counts.max())
     table = _empty_table(most_genes, max_species)
@@ -89,7 +150,7 @@ def _empty_table(most_genes: int, max_species: int) -> _Representatives:
 @helper
 def _place(table: _Representatives, gene: int) -> int:
     """Where the gene is in the hash table, or would go."""
-    mask = len(table.ids) - 1
+    mask, gene = len(table.ids) - 1, gene | DISABLED
     place = int(np.int64(scramble(np.uint64(gene)))) & mask
     while table.ids[place] != gene and table.ids[place] != _VACANT:
         place = (place + 1) & mask
@@ -108,7 +169,7 @@ def _enter(
         for position in range(len(ids)):
             place = _place(table, ids[position])
             if table.ids[place] == _VACANT:
-                table.ids[place], table.rows[place] = ids[position], known
+                table.ids[place], table.rows[place] = ids[position] | DISABLED, known
                 known += 1
             row = table.genes[table.rows[place]]
             row[0, species], row[1, species] = 1, weights[position]
@@ -129,6 +190,7 @@ def _nearest(
     shared, shared_nodes, weight_gaps, distances = sums[0], sums[1], sums[2], sums[3]
     ends, one = np.float32(genomes.inputs + genomes.outputs), np.float32(1)
     c1, c2, c3 = np.float32(distance[0]), np.float32(distance[1]), np.float32(distance[2])
+    unbiased, small = np.float32(1 - distance.biases), np.float32(distance.small)
     for index in members:
         for s in range(len(shared)):
             shared[s] = shared_nodes[s] = weight_gaps[s] = 0
@@ -147,13 +209,14 @@ def _nearest(
             its_genes, its_nodes = table.sizes[0, s], table.sizes[1, s]
             unshared = genes + its_genes - shared[s] - shared[s]
             unshared_nodes = nodes + its_nodes - shared_nodes[s] - shared_nodes[s]
+            larger = max(genes, its_genes)
             distances[s] = (
-                c1 * unshared / max(genes, its_genes)
+                c1 * (unshared - unbiased * unshared_nodes) / (one if larger < small else larger)
                 + c2 * weight_gaps[s] / max(shared[s], one)
                 + c3 * unshared_nodes / (ends + max(nodes, its_nodes))
             )
         label, gap = 0, np.float32(np.inf)
         for s in range(species):
-            if distances[s] < gap:
+            if distances[s] < gap and gap >= distance.near_enough:
                 label, gap = s, distances[s]
         labels[index], gaps[index] = label, gap

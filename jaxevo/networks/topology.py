@@ -1,4 +1,4 @@
-"""The four topology mutations, and equations 2 to 7, which choose among them."""
+"""The four topology mutations, and NNDT's equations 2 to 7, which choose among them."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,11 @@ import numpy as np
 from jaxevo import host
 from jaxevo.host import helper, kernel
 from jaxevo.networks import graph
+from jaxevo.networks.crossover import ROOM_TO_GROW
 from jaxevo.networks.gene_pools import (
     BIAS,
     DELAYED,
+    DISABLED,
     NOT_FOUND,
     UNNAMED,
     NodePool,
@@ -27,14 +29,22 @@ from jaxevo.streams import Stream, below, draw_key, new_stream, seek, signed, un
 _NO_SPLIT = 0  # no link has this id
 
 
-class TopologyRules(NamedTuple):
-    """The settings of `NNDT` that these mutations read."""
+# What happens to a genome. BY_SATURATION leaves the choice to the equations.
+NO_CHANGE, ADD_NODE, ADD_LINK, DELETE_LINK, DELETE_NODE, BY_SATURATION = range(6)
 
-    link_saturation: float
-    node_saturation: float
-    minimal_saturation: float
-    new_weight: float
-    rewire_splits: bool
+# How a new node splits a link.
+COPY = 0  # both halves get the link's weight, and it goes
+REWIRE = 1  # the halves are random, the node gains one more input, and the link goes
+DISABLE = 2  # the first half gets 1 and the second the link's weight, and it is disabled
+BYPASS = 3  # the halves are random, and the link stays
+
+
+class TopologyRules(NamedTuple):
+    new_weight: float  # random weights are uniform within ± this
+    split: int
+    link_saturation: float = 0.5
+    node_saturation: float = 0.5
+    minimal_saturation: float = 1.0
 
 
 @helper
@@ -55,19 +65,23 @@ def mutation_chances(
 def mutate_topology(
     rng: np.random.Generator,
     genomes: Genomes,
-    chances: np.ndarray,
+    mutations: np.ndarray,
     pool: NodePool,
     rules: TopologyRules,
 ) -> NodePool:
-    """Gives genome i one mutation with probability `chances[i]`, in place. Returns the new pool."""
+    """Gives genome i the mutation `mutations[i]`, in place, where it can. Returns the new pool.
+
+    The genomes must come from `reproduce`, which leaves room for one mutation.
+    """
     key, scratch = draw_key(rng), scratch_for(genomes, rows=1)[0]
-    splits = np.full(len(chances), _NO_SPLIT)
+    splits, mutations = np.full(len(mutations), _NO_SPLIT), mutations.astype(np.int8, copy=False)
+    rules = TopologyRules(float(rules[0]), int(rules[1]), *map(float, rules[2:]))  # to compile once
 
     def block(start: int, stop: int) -> None:
         work = new_stream(), np.empty_like(scratch)
-        _mutate(genomes, chances, pool, rules, splits, key, start, stop, *work)
+        _mutate(genomes, mutations, pool, rules, splits, key, start, stop, *work)
 
-    host.in_blocks(len(chances), block)
+    host.in_blocks(len(mutations), block)
     # Threads only read the pool. New nodes are named here, in an order that they cannot affect.
     pioneers = np.flatnonzero(splits != _NO_SPLIT)
     if len(pioneers):
@@ -79,7 +93,7 @@ def mutate_topology(
 @kernel
 def _mutate(
     genomes: Genomes,
-    chances: np.ndarray,
+    mutations: np.ndarray,
     pool: NodePool,
     rules: TopologyRules,
     splits: np.ndarray,
@@ -90,35 +104,37 @@ def _mutate(
     scratch: np.ndarray,
 ) -> None:
     for index in range(start, stop):
-        seek(stream, key, index)
-        if uniform(stream) >= chances[index]:
+        mutation = int(mutations[index])
+        if mutation == NO_CHANGE:
             continue
+        seek(stream, key, index)
         ids, weights = room_of(genomes, index)
         count, hidden = genomes.counts[index], genomes.hidden[index]
         links = count - hidden - genomes.outputs
-        ends = genomes.inputs + genomes.outputs
-        add_node, add_link, delete_link, _ = mutation_chances(links, hidden, ends, rules)
-        draw = uniform(stream)
-        if draw < add_node:
-            if links > 0:
-                position = _random_link(ids[:count], stream)
-                node = node_from_split(pool, ids[position])
-                if node == UNNAMED:
-                    splits[index] = ids[position]
-                elif genomes.kinds > 1:
-                    node += below(stream, genomes.kinds)
-                if graph.find_node(ids[:count], node) == NOT_FOUND:
-                    count = _add_node(genomes, index, position, node, rules, stream, scratch)
-        elif draw < add_node + add_link:
+        if mutation == BY_SATURATION:
+            chances = mutation_chances(links, hidden, genomes.inputs + genomes.outputs, rules)
+            mutation, draw = ADD_NODE, uniform(stream)
+            while mutation < DELETE_NODE and draw >= chances[mutation - ADD_NODE]:
+                mutation, draw = mutation + 1, draw - chances[mutation - ADD_NODE]
+        if len(ids) < count + ROOM_TO_GROW and mutation <= ADD_LINK:
+            continue
+
+        if mutation == ADD_NODE and links > 0:
+            position = _random_link(ids[:count], stream)
+            node = node_from_split(pool, ids[position])
+            if node != UNNAMED and genomes.kinds > 1:
+                node += below(stream, genomes.kinds)
+            if not ids[position] & DISABLED and graph.find_node(ids[:count], node) == NOT_FOUND:
+                splits[index] = ids[position] if node == UNNAMED else _NO_SPLIT
+                count = _add_node(genomes, index, position, node, rules, stream, scratch)
+        elif mutation == ADD_LINK:
             count = _add_link(genomes, index, rules.new_weight, stream, scratch)
-        else:
-            if draw < add_node + add_link + delete_link:
-                if links > 1:
-                    position = _random_link(ids[:count], stream)
-                    count = graph.remove_gene(ids, weights, count, position)
-            elif hidden > 0:
-                node = graph.nth_node(ids, genomes.outputs + below(stream, hidden))
-                count = graph.remove_node(ids, weights, count, node)
+        elif mutation == DELETE_LINK and links > 1:
+            count = graph.remove_gene(ids, weights, count, _random_link(ids[:count], stream))
+        elif mutation == DELETE_NODE and hidden > 0:
+            node = graph.nth_node(ids, genomes.outputs + below(stream, hidden))
+            count = graph.remove_node(ids, weights, count, node)
+        if mutation >= DELETE_LINK:
             count = graph.prune(ids, weights, count, first_hidden(genomes))
         genomes.counts[index] = count
         genomes.hidden[index] = graph.count_nodes(ids[:count]) - genomes.outputs
@@ -126,9 +142,12 @@ def _mutate(
 
 @helper
 def _random_link(ids: np.ndarray, stream: Stream) -> int:
+    """An enabled one, unless many draws find none."""
+    misses = 0
     while True:
         position = below(stream, len(ids))
-        if not graph.is_bias(ids[position]):
+        misses += ids[position] & DISABLED
+        if not graph.is_bias(ids[position]) and (misses > 20 or not ids[position] & DISABLED):
             return position
 
 
@@ -160,14 +179,19 @@ def _add_node(
 ) -> int:
     """Splits the link at this position. A delay stays on the first half."""
     ids, weights = room_of(genomes, index)
-    link, weight = ids[position], float(weights[position])
-    count = graph.remove_gene(ids, weights, genomes.counts[index], position)
+    link, weight, count = ids[position], float(weights[position]), genomes.counts[index]
+    if rules.split == DISABLE:
+        ids[position] |= DISABLED
+    elif rules.split != BYPASS:
+        count = graph.remove_gene(ids, weights, count, position)
+    inward, outward = 1.0 if rules.split == DISABLE else weight, weight
+    if rules.split == REWIRE or rules.split == BYPASS:
+        inward, outward = rules.new_weight * signed(stream), rules.new_weight * signed(stream)
+    first_half = link_id(source_of(link), node) | (link & DELAYED)
     count = graph.insert_gene(ids, weights, count, link_id(BIAS, node), 0.0)
-    for half in (link_id(source_of(link), node) | (link & DELAYED), link_id(node, target_of(link))):
-        if rules.rewire_splits:
-            weight = rules.new_weight * signed(stream)
-        count = graph.insert_gene(ids, weights, count, half, weight)
-    if rules.rewire_splits:
+    count = graph.insert_gene(ids, weights, count, first_half, inward)
+    count = graph.insert_gene(ids, weights, count, link_id(node, target_of(link)), outward)
+    if rules.split == REWIRE:
         for _ in range(8):  # there may be no source left, so the search has to end
             extra = link_id(_random_source(genomes, ids, genomes.hidden[index] + 1, stream), node)
             if _can_add(genomes, ids[:count], extra, scratch):

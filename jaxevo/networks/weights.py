@@ -1,5 +1,7 @@
 """Weight mutations, in place."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from jaxevo import host
@@ -7,25 +9,26 @@ from jaxevo.host import kernel
 from jaxevo.networks.gene_pools import NOT_FOUND, find
 from jaxevo.networks.genomes import Genomes, genes_of
 from jaxevo.networks.graph import is_bias
-from jaxevo.streams import Stream, draw_key, new_stream, seek, uniform
+from jaxevo.streams import Stream, draw_key, new_stream, seek, signed, uniform
 
 
-def perturb(
-    rng: np.random.Generator,
-    genomes: Genomes,
-    steps: np.ndarray,
-    link_rate: float,
-    bias_rate: float,
-    bias_step: float,
-) -> None:
-    """Adds `steps[i]` times U(-1, 1) to the links of genome i, each with chance `link_rate`.
+class Noise(NamedTuple):
+    link_rate: float  # the chance that a link's weight moves
+    bias_rate: float
+    bias_step: float = 1.0  # a bias moves this much as far as a link
+    fresh_weight: float = 0.0  # if set, a weight that does not move is drawn anew within ± this
 
-    Biases have their own chance, and their steps are multiplied by `bias_step`.
-    """
-    key, rules = draw_key(rng), (float(link_rate), float(bias_rate), float(bias_step))
+
+def perturb(rng: np.random.Generator, genomes: Genomes, steps: np.ndarray, noise: Noise) -> None:
+    """Adds `steps[i]` times U(-1, 1) to the weights of genome i. A step of 0 spares it."""
+    key, noise, steps = (
+        draw_key(rng),
+        Noise(*map(float, noise)),
+        steps.astype(np.float32, copy=False),
+    )
     host.in_blocks(
         len(steps),
-        lambda start, stop: _perturb(genomes, steps, *rules, key, start, stop, new_stream()),
+        lambda start, stop: _perturb(genomes, steps, noise, key, start, stop, new_stream()),
     )
 
 
@@ -33,9 +36,7 @@ def perturb(
 def _perturb(
     genomes: Genomes,
     steps: np.ndarray,
-    link_rate: float,
-    bias_rate: float,
-    bias_step: float,
+    noise: Noise,
     key: int,
     start: int,
     stop: int,
@@ -49,9 +50,11 @@ def _perturb(
         for position in range(len(ids)):
             bias = is_bias(ids[position])
             # A draw below the rate, divided by the rate, is uniform again: one draw does for two.
-            draw = uniform(stream) / (bias_rate if bias else link_rate)
-            change = steps[index] * (bias_step if bias else 1.0) * (2 * draw - 1)
+            draw = uniform(stream) / (noise.bias_rate if bias else noise.link_rate)
+            change = steps[index] * (noise.bias_step if bias else 1.0) * (2 * draw - 1)
             weights[position] += change if draw < 1 else 0.0
+            if noise.fresh_weight and draw >= 1:
+                weights[position] = noise.fresh_weight * signed(stream)
 
 
 def add_differences(

@@ -3,6 +3,9 @@
 A node is one int64. From the lowest bit it holds a code (16 bits), its span, which is the size of
 its subtree (16 bits), and a float32 that only constants use. So a subtree is a slice, a node's
 first argument follows it, and each further argument follows the span of the one before.
+
+In any other node those top bits are a seal, which is 0 unless a method sets it. Crossover and
+subtree mutation carry seals along, and never cut at a sealed node.
 """
 
 from typing import Any, NamedTuple
@@ -16,7 +19,7 @@ from jaxevo.host import helper, kernel, prefetch, view
 CONSTANT, FIRST_INPUT = 255, 256
 MAX_INPUTS = 2**16 - FIRST_INPUT
 MAX_SIZE = 2**16 - 1
-ONE_SPAN = 1 << 16
+ONE_SPAN, ONE_SEAL = 1 << 16, 1 << 32
 
 
 class Forest(NamedTuple):
@@ -37,6 +40,11 @@ def code_of(node: Any) -> Any:
 @helper
 def span_of(node: Any) -> Any:
     return (node >> 16) & 0xFFFF
+
+
+@helper
+def seal_of(node: Any) -> Any:
+    return (node >> 32) * (code_of(node) != CONSTANT)
 
 
 @helper

@@ -9,14 +9,14 @@ import numpy as np
 from jaxevo.algorithm import Algorithm
 from jaxevo.learning import LearningSettings
 from jaxevo.models import Model, Models
-from jaxevo.ranking import best_first
+from jaxevo.ranking import best_first, tournaments
 from jaxevo.settings import Between, Count, PopulationSize, Share
 from jaxevo.task import Scores, Task
 from jaxevo.trees import mgg
-from jaxevo.trees.forest import Forest, select
+from jaxevo.trees.forest import select
 from jaxevo.trees.population import Trees
 from jaxevo.trees.tree_settings import TreeSettings
-from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, SUBTREE, UNCHANGED, Recipe, vary
+from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, SUBTREE, UNCHANGED, Recipe
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,21 +88,15 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         recipients = np.sort(self._tournaments(rng, ranked, trees.sizes))
         recipe = self._recipe(rng, recipients, self._tournaments(rng, ranked, trees.sizes))
         recipe.recipients[0], recipe.donors[0], recipe.mutations[0] = ranked[0], NO_DONOR, UNCHANGED
-        return dataclasses.replace(state, trees=self._children(rng, trees, trees.forest, recipe))
+        return dataclasses.replace(state, trees=self._children(rng, trees, recipe))
 
     def _tournaments(
         self, rng: np.random.Generator, ranked: np.ndarray, sizes: np.ndarray
     ) -> np.ndarray:
         """A winner for each child. With chance `parsimony`, it is the smaller of two winners."""
-
-        def winners(count: int) -> np.ndarray:
-            # The best of k uniform ranks, by inverting its distribution rather than by k draws.
-            shares = 1 - (1 - rng.random(count)) ** (1 / self.tournament)
-            return ranked[(shares * len(ranked)).astype(np.int64)]
-
-        chosen = winners(self.population)
+        chosen = tournaments(rng, ranked, self.tournament, self.population)
         challenged = np.flatnonzero(rng.random(self.population, np.float32) < self.parsimony)
-        rivals = winners(len(challenged))
+        rivals = tournaments(rng, ranked, self.tournament, len(challenged))
         smaller = sizes[rivals] < sizes[chosen[challenged]]
         chosen[challenged[smaller]] = rivals[smaller]
         return chosen
@@ -119,7 +113,8 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
             residents.replace(state.trees.trees_of(places), newcomers)
             standing[places] = fitness[wins]
         parents = residents.draw_pairs(rng, self.batch, state.evaluations)
-        children = self._children(rng, state.trees, residents.forest, self._recipe(rng, *parents))
+        standing_trees = dataclasses.replace(state.trees, forest=residents.forest)
+        children = self._children(rng, standing_trees, self._recipe(rng, *parents))
         return dataclasses.replace(
             state, trees=children, residents=residents, fitness=standing, parents=parents
         )
@@ -134,17 +129,14 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         crossed = crossing < self.crossover_rate
         return Recipe(recipients, np.where(crossed, donors, NO_DONOR), mutations)
 
-    def _children(
-        self, rng: np.random.Generator, like: Trees, parents: Forest, recipe: Recipe
-    ) -> Trees:
-        grammar, outputs = like.language.grammar, like.task.outputs
+    def _children(self, rng: np.random.Generator, parents: Trees, recipe: Recipe) -> Trees:
+        outputs = parents.task.outputs
         if outputs > 1:  # one output's tree varies, crossing with the donor's for the same output
             varied = np.arange(len(recipe.donors)) * outputs
             varied += rng.integers(outputs, size=len(varied))
             donors, mutations = np.full((2, outputs * len(varied)), [[NO_DONOR], [UNCHANGED]])
             crossed = recipe.donors != NO_DONOR
-            donors[varied[crossed]] = like.trees_of(recipe.donors)[varied[crossed]]
+            donors[varied[crossed]] = parents.trees_of(recipe.donors)[varied[crossed]]
             mutations[varied] = recipe.mutations
-            recipe = Recipe(like.trees_of(recipe.recipients), donors, mutations)
-        forest = vary(rng, parents, recipe, grammar, self.mutation_depth, self.inner_bias)
-        return dataclasses.replace(like, forest=forest)
+            recipe = Recipe(parents.trees_of(recipe.recipients), donors, mutations)
+        return parents.varied(rng, recipe, self.mutation_depth, self.inner_bias)

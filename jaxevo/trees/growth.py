@@ -80,7 +80,8 @@ def _grow(
     primitives = len(grammar.arities)
     # Boolean trees draw evenly from primitives, inputs, 0 and 1, as in the literature. With many
     # inputs that would give bare leaves, so real-valued trees use a fixed chance.
-    leaf_chance = 1 - primitives / (primitives + grammar.inputs + 2) if grammar.boolean else 0.4
+    leaves = grammar.inputs + 2 * grammar.constants
+    leaf_chance = leaves / (primitives + leaves) if grammar.boolean else 0.4
     for index in range(start, stop):
         seek(stream, key, index)
         tree = forest.nodes[forest.roots[index] :]
@@ -104,10 +105,10 @@ def _grow(
 
 @helper
 def random_leaf(grammar: Grammar, stream: Stream) -> int:
-    if grammar.boolean:
+    if grammar.boolean and grammar.constants:
         choice = below(stream, grammar.inputs + 2) - 2
         return make_node(FIRST_INPUT + choice, 1) if choice >= 0 else make_constant(choice + 2.0)
-    if uniform(stream) < CONSTANT_SHARE:
+    if grammar.constants and uniform(stream) < CONSTANT_SHARE:
         return make_constant(CONSTANT_RANGE * signed(stream))
     return make_node(FIRST_INPUT + below(stream, grammar.inputs), 1)
 

@@ -16,6 +16,7 @@ class Grammar(NamedTuple):
     inputs: int
     boolean: bool
     max_size: int
+    constants: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Language:
     primitives: tuple[Primitive, ...]
     inputs: int
     max_size: int
+    constants: bool = True  # whether new leaves may be constants
 
     @property
     def boolean(self) -> bool:
@@ -39,4 +41,6 @@ class Language:
     @functools.cached_property
     def grammar(self) -> Grammar:
         arities = np.array([primitive.arity for primitive in self.primitives], np.int64)
-        return Grammar(arities, int(self.inputs), self.boolean, int(self.max_size))
+        return Grammar(
+            arities, int(self.inputs), self.boolean, int(self.max_size), bool(self.constants)
+        )

@@ -55,9 +55,8 @@ def interpret(
     def step(done: jax.Array, carry: tuple[jax.Array, _Operands]) -> tuple[jax.Array, _Operands]:
         position = used - 1 - done  # backwards, so that arguments come before their primitive
         values, (codes, words, fetched, first) = carry
-        value = jnp.where(codes == CONSTANT, constant(words, values.dtype), fetched[0])
-        for code, primitive in enumerate(primitives):
-            value = jnp.where(codes == code, apply(primitive, [first, *fetched]), value)
+        leaves = jnp.where(codes == CONSTANT, constant(words, values.dtype), fetched[0])
+        value = apply_each(primitives, codes, [first, *fetched], leaves)
         values = store(values, position, value.reshape(width, rows))
         return values, fetch(values, position - 1, value)
 
@@ -73,8 +72,13 @@ def constant(bits: jax.Array, dtype: Any) -> jax.Array:
     return lax.bitcast_convert_type(bits, jnp.float32).astype(dtype)
 
 
-def apply(primitive: Primitive, arguments: list[jax.Array]) -> jax.Array:
-    """A primitive's value in the search."""
-    value = primitive.apply(fastmath, *arguments[: primitive.arity]).astype(arguments[0].dtype)
+def apply_each(
+    primitives: tuple[Primitive, ...], codes: Any, arguments: list[jax.Array], otherwise: jax.Array
+) -> jax.Array:
+    """In the search: each element under the primitive that its code names."""
+    value = otherwise
+    for code, primitive in enumerate(primitives):
+        own = primitive.apply(fastmath, *arguments[: primitive.arity]).astype(otherwise.dtype)
+        value = jnp.where(codes == code, own, value)
     # An infinity becomes NaN, or a later step could hide it, as 1 / (1 / 0) does.
-    return value if primitive.boolean else value + 0 * value
+    return value if primitives[0].boolean else value + 0 * value

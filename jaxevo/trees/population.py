@@ -31,6 +31,7 @@ from jaxevo.trees.registers import PaddedTrees
 from jaxevo.trees.schedules import measure_trees
 from jaxevo.trees.tree import Tree
 from jaxevo.trees.tuning import tune
+from jaxevo.trees.variation import Recipe, vary
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +50,11 @@ class Trees(Models):
         sizes = sizes_of(self.forest)
         return sizes if self.task.outputs == 1 else sizes.reshape(-1, self.task.outputs).sum(1)
 
+    def nodes_of(self, tree: int) -> np.ndarray:
+        """A view of one tree's nodes, in prefix order."""
+        root = self.forest.roots[tree]
+        return self.forest.nodes[root : root + span_of(self.forest.nodes[root])]
+
     def trees_of(self, members: np.ndarray) -> np.ndarray:
         """The indices in the forest of these members' trees."""
         return (members[:, None] * self.task.outputs + np.arange(self.task.outputs)).ravel()
@@ -63,6 +69,13 @@ class Trees(Models):
     def take(self, members: np.ndarray) -> "Trees":
         forest = compact(select(self.forest, self.trees_of(members)))
         return Trees(forest, self.language, self.task, table=self.table)
+
+    def varied(
+        self, rng: np.random.Generator, recipe: Recipe, depth: int, inner_bias: float
+    ) -> "Trees":
+        """Children of these trees, as `variation.vary` makes them."""
+        forest = vary(rng, self.forest, recipe, self.language.grammar, depth, inner_bias)
+        return dataclasses.replace(self, forest=forest)
 
     def slots(self) -> np.ndarray:
         return self._lengths

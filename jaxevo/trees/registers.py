@@ -13,7 +13,7 @@ from jax import lax
 from jaxevo import fastmath
 from jaxevo.compiling import item_at
 from jaxevo.trees.assembly import CODE_BITS, FIELD_BITS, FROM_CONSTANT, most_registers
-from jaxevo.trees.lockstep import apply, constant
+from jaxevo.trees.lockstep import apply_each, constant
 from jaxevo.trees.primitives import Primitive
 
 GPU_STRIDE = 4  # instructions in one kernel, between which the registers go through memory
@@ -44,7 +44,7 @@ def interpret(
             value = jnp.where(columns == column, x[column], value)
         return value
 
-    def fetch(values: list[jax.Array], instruction: jax.Array) -> list[jax.Array]:
+    def fetch(values: list[jax.Array], instruction: Any) -> list[jax.Array]:
         def operand(source: jax.Array, word: jax.Array) -> jax.Array:
             value = jnp.where(source == FROM_CONSTANT, constant(word, x.dtype), read(word))
             for register, held in enumerate(values, 1):
@@ -53,21 +53,22 @@ def interpret(
 
         return [operand(_field(instruction, n), instruction[n]) for n in range(1, len(instruction))]
 
-    def compute(operands: list[jax.Array], instruction: jax.Array) -> jax.Array:
-        result, code = operands[0], instruction[0] & (2**CODE_BITS - 1)
-        for own, primitive in enumerate(primitives):
-            result = jnp.where(code == own, apply(primitive, operands), result)
-        return result
+    def compute(operands: list[jax.Array], instruction: Any) -> jax.Array:
+        return apply_each(primitives, instruction[0] & (2**CODE_BITS - 1), operands, operands[0])
 
-    def store(
-        values: list[jax.Array], result: jax.Array, instruction: jax.Array
-    ) -> list[jax.Array]:
+    def store(values: list[jax.Array], result: jax.Array, instruction: Any) -> list[jax.Array]:
         target = _field(instruction, 0)
         return [jnp.where(target == n, result, held) for n, held in enumerate(values, 1)]
 
     def gpu_stride(done: jax.Array, values: list[jax.Array]) -> list[jax.Array]:
+        # XLA would decode each instruction beforehand into twenty masks, and spend its time loading
+        # those. Zeros that it cannot see through keep the decoding in the kernel.
+        zeros = sum(
+            lax.broadcasted_iota(jnp.int32, shape, axis) >> 31 for axis in range(len(shape))
+        )
         for offset in range(GPU_STRIDE):
-            instruction = item_at(programs, done * GPU_STRIDE + offset)
+            control, *words = item_at(programs, done * GPU_STRIDE + offset)
+            instruction = control | zeros, *words
             values = store(values, compute(fetch(values, instruction), instruction), instruction)
         return values
 
@@ -85,7 +86,7 @@ def interpret(
     return lax.fori_loop(0, length, cpu_step, (blank, fetch(blank, programs[0]), blank[0]))[0][0]
 
 
-def _field(instruction: jax.Array, n: int) -> jax.Array:
+def _field(instruction: Any, n: int) -> jax.Array:
     """The register to write, and then each operand's source."""
     return (instruction[0] >> (CODE_BITS + FIELD_BITS * n)) & (2**FIELD_BITS - 1)
 

@@ -29,7 +29,7 @@ from jaxevo.trees.primitives import Primitive
 
 FEWEST_ROWS_FOR_TAPE = 8  # or words, in a truth table
 _TAPE_CELLS = 2**21  # outputs kept by one run of the tape, in trees times rows
-_REGISTER_CELLS = 2**24  # the same for the register machine
+_REGISTER_CELLS = 2**23  # the same for the register machine
 _INSTRUCTIONS = 2**22  # in one of its chunks, padding included
 
 # A measure maps a summer, one subtree's outputs [rows] and the targets to a list of arrays. It
@@ -137,7 +137,7 @@ def _in_registers(work: _Work) -> None:
         members, room, width = job
         programs = memory.empty((width, room, 1 + language.arity, 1), np.int32)
         used = assembly.assemble(forest, members, language.grammar, programs)
-        function = _Registers(language.primitives, work.measure, round_up(used, 4))
+        function = _Registers(language.primitives, work.measure, max(used, 3))
         return Call(function, (programs, np.int32(lengths[members[0]])), collect)
 
     jobs, start = [], 0

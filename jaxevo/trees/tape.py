@@ -8,7 +8,7 @@ from jax import lax
 
 from jaxevo.compiling import item_at, put_at
 from jaxevo.trees.interning import ARGUMENTS, CODE, TARGET
-from jaxevo.trees.lockstep import apply, constant
+from jaxevo.trees.lockstep import apply_each, constant
 from jaxevo.trees.primitives import Primitive
 
 
@@ -23,7 +23,8 @@ def interpret(
 
     def branch(primitive: Primitive) -> Callable:
         def compute(values: jax.Array, words: jax.Array) -> jax.Array:
-            return apply(primitive, [item_at(values, words[n]) for n in range(primitive.arity)])
+            arguments = [item_at(values, words[n]) for n in range(primitive.arity)]
+            return apply_each((primitive,), 0, arguments, arguments[0])
 
         return compute
 

@@ -35,6 +35,7 @@ class TreeSettings(Settings):
 
     population: PopulationSize
     primitives: Any = None  # names and `Primitive`s
+    constants: bool = True
     max_size: TreeSize | None = None
     min_depth: Depth = 2  # of the first trees
     max_depth: Depth = 6
@@ -83,4 +84,4 @@ class TreeSettings(Settings):
         max_size = self.max_size or max(boolean_max_size if boolean else REAL_MAX_SIZE, longest)
         if longest > min(max_size, MAX_SIZE):
             raise ValueError(f"an initial tree needs a max_size of {longest:,}")
-        return Language(primitives, task.inputs, max_size)
+        return Language(primitives, task.inputs, max_size, self.constants)

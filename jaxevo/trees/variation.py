@@ -18,6 +18,7 @@ from jaxevo.trees.forest import (
     graft,
     make_constant,
     make_node,
+    seal_of,
     select,
     sizes_of,
     span_of,
@@ -117,7 +118,7 @@ def _cut_point(tree: np.ndarray, inner_bias: float, stream: Stream) -> int:
     inner = len(tree) > 1 and uniform(stream) < inner_bias
     while True:
         point = below(stream, len(tree))
-        if not inner or span_of(tree[point]) > 1:
+        if not (point and seal_of(tree[point])) and (not inner or span_of(tree[point]) > 1):
             return point
 
 
