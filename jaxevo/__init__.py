@@ -1,5 +1,6 @@
 """Evolve neural networks and programs, evaluating whole populations in JAX."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from jaxevo import problems
@@ -49,9 +50,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The estimators load on first use, since importing scikit-learn takes a second."""
+    """These load on first use, since importing scikit-learn or matplotlib takes a second."""
+    if name == "plots":
+        return importlib.import_module("jaxevo.plots")
     if name not in __all__:
         raise AttributeError(f"module 'jaxevo' has no attribute {name!r}")
-    from jaxevo import estimators
-
-    return getattr(estimators, name)
+    return getattr(importlib.import_module("jaxevo.estimators"), name)

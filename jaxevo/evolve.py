@@ -9,14 +9,13 @@ import typing
 from collections.abc import Callable
 from typing import Annotated
 
-from tqdm.auto import tqdm
-
 from jaxevo import memory, processes
 from jaxevo.algorithm import Algorithm, Initial
 from jaxevo.checkpoint import Checkpoint
 from jaxevo.front import Front
 from jaxevo.problems.problem import Problem
-from jaxevo.result import Reason, Report, Result
+from jaxevo.progress import Progress
+from jaxevo.result import History, Reason, Report, Result
 from jaxevo.run import Run
 from jaxevo.settings import Between, Count, Seconds, Settings
 
@@ -79,7 +78,7 @@ def evolve(
         checkpoint: a file to save the run in as it goes, and to resume from if it exists. The
             limits then count the whole run, and may be raised.
         callback: gets each generation's report, and stops the run by returning True.
-        progress: show a progress bar.
+        progress: show a bar or, where standard error is piped, a line every ten seconds.
 
     >>> from jaxevo import NNDT, problems
     >>> evolve(NNDT(population=100), problems.XOR(), seed=0).solved
@@ -97,20 +96,14 @@ def evolve(
     keeper = None if checkpoint is None else Checkpoint(checkpoint, algorithm, run, problem=problem)
     run = keeper.state if keeper else run
     started -= run.seconds
-    bar = tqdm(
-        total=generations,
-        initial=len(run.history),
-        desc=backend.name,
-        unit="gen",
-        disable=not progress,
-    )
+    total = generations or (evaluations and -(-evaluations // algorithm.population))
+    bar = Progress(progress, backend.name, len(run.history), total)
 
     with keeper or contextlib.nullcontext(), bar:
 
         def wishes_to_stop(report: Report | None) -> bool:
             if report is not None:
-                bar.set_postfix_str(f"best {run.front.fitness:.6g}", refresh=False)
-                bar.update()
+                bar.show(report, run.front.fitness)
             return report is not None and callback is not None and bool(callback(report))
 
         try:
@@ -145,8 +138,9 @@ def evolve(
         generations=len(run.history) + len(unfinished),
         seconds=time.perf_counter() - started,
         device=backend.name,
-        history=(*run.history, *unfinished),
+        history=History([*run.history, *unfinished]),
         population=run.members(),
+        problem=problem,
         _front=run.front,
     )
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo import export, storage
+from jaxevo import display, export, storage
 from jaxevo.batch import HAS_MEMORY, Batch, check_inputs
 from jaxevo.devices import TILE, Backend, round_up
 from jaxevo.labels import Labels
@@ -135,6 +135,9 @@ class Model(abc.ABC):
         if missing := [name for name in self.labels.inputs if name not in columns]:
             raise ValueError(f"the table lacks the column {missing[0]!r}")
         return x[list(self.labels.inputs)]
+
+    def _repr_html_(self) -> str:
+        return display.as_html(str(self), lambda plots: plots.model(self))
 
     def save(self, path: str | os.PathLike) -> None:
         """Writes versioned JSON, which `jaxevo.load` reads."""

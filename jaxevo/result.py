@@ -2,10 +2,14 @@
 
 import dataclasses
 import functools
+import numbers
+import os
 from typing import Any, Literal
 
+from jaxevo import display, storage
 from jaxevo.front import Champion, Front
 from jaxevo.models import Model, Models
+from jaxevo.problems.problem import Problem
 
 Reason = Literal[
     "solved", "target", "generations", "evaluations", "seconds", "callback", "interrupted"
@@ -26,6 +30,26 @@ class Report:
     seconds: float = dataclasses.field(compare=False)  # so far, compilation included
 
 
+class History(tuple[Report, ...]):
+    """Each generation's report."""
+
+    def to_frame(self) -> Any:
+        """A pandas data frame with a row for each, and a column for each numeric detail."""
+        import pandas as pd
+
+        def row(report: Report) -> dict[str, Any]:
+            figures = vars(report) | report.details
+            return {
+                name: value for name, value in figures.items() if isinstance(value, numbers.Real)
+            }
+
+        return pd.DataFrame(map(row, self))
+
+    def to_csv(self, path: str | os.PathLike) -> None:
+        with storage.replacing(path) as file:
+            self.to_frame().to_csv(file, index=False)
+
+
 @dataclasses.dataclass(frozen=True)
 class Result:
     """The outcome of `evolve`."""
@@ -38,8 +62,9 @@ class Result:
     generations: int
     seconds: float
     device: str
-    history: tuple[Report, ...] = dataclasses.field(repr=False)
+    history: History = dataclasses.field(repr=False)
     population: Models = dataclasses.field(repr=False)  # as it stood at the end
+    problem: Problem = dataclasses.field(repr=False, compare=False)
     _front: Front = dataclasses.field(repr=False, compare=False)
 
     @functools.cached_property
@@ -50,3 +75,13 @@ class Result:
     def some_of_front(self, most: int) -> list[Champion]:
         """At most this many, spread along the front. Checking one costs a pass over the table."""
         return self._front.champions(most)
+
+    def __str__(self) -> str:
+        outcome = "Solved" if self.solved else f"Not solved (stopped: {self.reason})"
+        return (
+            f"{outcome} after {self.evaluations:,} evaluations in {self.generations:,} generations,"
+            f" {self.seconds:.2f} s on {self.device}. Fitness {self.fitness:.6g}.\n{self.best}"
+        )
+
+    def _repr_html_(self) -> str:
+        return display.as_html(str(self), lambda plots: plots.overview(self))

@@ -13,9 +13,10 @@ from typing import NoReturn
 
 import jax
 
+import jaxevo
 from jaxevo import problems
 from jaxevo.algorithm import Algorithm
-from jaxevo.cli import BAD_INPUT, INTERRUPTED
+from jaxevo.cli import BAD_INPUT, INTERRUPTED, files
 from jaxevo.evolve import evolve
 from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
@@ -49,19 +50,14 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
-    if (
-        getattr(options, "checkpoint", None)
-        and options.save
-        and options.save.resolve() == options.checkpoint.resolve()
-    ):
-        parser.error("--save and --checkpoint must be two files")
     _keep_compiled_code()
     try:
+        files.check(options)
         return options.command(options)
     except BrokenPipeError:  # as when piped to `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
         parser.error(str(error))
     except KeyboardInterrupt:
         print("jaxevo: interrupted before there was a result", file=sys.stderr)
@@ -99,12 +95,8 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--seed", type=int, default=0)
         command.add_argument("--generations", type=int, help="the most to run")
         command.add_argument("--seconds", type=float, help="the most to take")
-        command.add_argument(
-            "--save", type=_new_file, metavar="FILE", help="save the model as JSON"
-        )
-        command.add_argument(
-            "--checkpoint", type=_new_file, metavar="FILE", help="save the run there, or resume it"
-        )
+        for name, purpose in files.OUTPUTS.items():
+            command.add_argument(f"--{name}", type=Path, metavar="FILE", help=purpose)
         command.add_argument("--json", action="store_true", help="print one JSON object")
     for command in (fit, predict):
         command.add_argument("--decimal", choices=[".", ","], default=".", help="the decimal mark")
@@ -121,14 +113,6 @@ def _parser() -> argparse.ArgumentParser:
 def _tables() -> ModuleType:
     """Imported on demand, so that `run` does not wait for pandas."""
     return importlib.import_module("jaxevo.cli.tables")
-
-
-def _new_file(text: str) -> Path:
-    """Checked before the run, so that a slip of the keyboard does not cost its result."""
-    path = Path(text)
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise argparse.ArgumentTypeError(f"{text} is not a file in a folder that can be written")
-    return path
 
 
 def _keep_compiled_code() -> None:
@@ -159,9 +143,12 @@ def _run(options: argparse.Namespace) -> int:
         checkpoint=options.checkpoint,
         progress=sys.stderr.isatty(),
     )
-    print(_as_json(result) if options.json else _as_text(result))
-    if options.save:
-        result.best.save(options.save)
+    print(_as_json(result) if options.json else result)
+    files.write(options, result.best, result.history)
+    if options.plot and options.plot.suffix.lower() == ".gif":
+        jaxevo.plots.double_pole(result.best).save(options.plot, "pillow")
+    elif options.plot:
+        jaxevo.plots.overview(result).savefig(options.plot)
     return INTERRUPTED if result.reason == "interrupted" else 0
 
 
@@ -169,11 +156,3 @@ def _as_json(result: Result) -> str:
     fields = "solved", "reason", "evaluations", "generations", "fitness", "seconds", "device"
     summary = {field: getattr(result, field) for field in fields}
     return json.dumps(summary | {"python": result.best.to_python()})
-
-
-def _as_text(result: Result) -> str:
-    outcome = "Solved" if result.solved else f"Not solved (stopped: {result.reason})"
-    return (
-        f"{outcome} after {result.evaluations:,} evaluations in {result.generations:,} generations,"
-        f" {result.seconds:.2f} s on {result.device}. Fitness {result.fitness:.6g}.\n{result.best}"
-    )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import jaxevo
-from jaxevo.cli import INTERRUPTED, reading
+from jaxevo.cli import INTERRUPTED, files, reading
 from jaxevo.cli.selecting import Selection, lines_of, select
 from jaxevo.models import Model
 from jaxevo.settings import Seed, check
@@ -20,8 +20,6 @@ HELD_OUT = 0.25
 
 def fit(options: argparse.Namespace) -> int:
     check("seed", options.seed, Seed)
-    if options.save and options.save.exists() and options.save.samefile(options.table):
-        raise ValueError(f"--save {options.save} would overwrite the table")
     sheet = reading.read(options.table, options.decimal, options.missing, as_text=options.target)
     data = select(sheet, options.target, options.task, options.ignore)
     testing = _held_out(data, options.seed)
@@ -59,8 +57,9 @@ def fit(options: argparse.Namespace) -> int:
         "python": model.to_python(),
     }
     print(json.dumps(summary) if options.json else _as_text(summary, model))
-    if options.save:
-        model.save(options.save)
+    files.write(options, model, estimator.history_)
+    if options.plot:
+        jaxevo.plots.overview(estimator, x[testing], y[testing]).savefig(options.plot)
     return status
 
 

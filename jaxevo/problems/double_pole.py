@@ -66,7 +66,7 @@ class DoublePole(Problem, Settings):
         return Task(len(INPUT_SCALES) // 2, 1, "unit")
 
     def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
-        start, track = _carts([[0, 0, self.start_angle, 0]]), _Track(self.velocities)
+        start, track = _carts([[0, 0, self.start_angle, 0]]), Track(self.velocities)
         if self.velocities:
             steps, lasted = roll_out(models, track, start, self.steps, backend)
             return Scores(steps[:, 0], lasted[:, 0])
@@ -98,7 +98,7 @@ def _other_starts() -> Cart:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Track:
+class Track:
     velocities: bool
 
     def observe(self, cart: Cart) -> jax.Array:
@@ -118,10 +118,10 @@ class _Wiggle:
     """A state is a cart and its steps left. The last 100 earn the motion of cart and long pole."""
 
     def observe(self, state: tuple[Cart, jax.Array]) -> jax.Array:
-        return _Track(False).observe(state[0])
+        return Track(False).observe(state[0])
 
     def act(self, state: tuple[Cart, jax.Array], outputs: jax.Array) -> tuple[Any, Any, Any]:
-        cart, left = _Track(False).act(state[0], outputs)[0], state[1] - 1
+        cart, left = Track(False).act(state[0], outputs)[0], state[1] - 1
         motion = sum(map(jnp.abs, cart[:4]))
         return (cart, left), jnp.where(left < GRUAU_WINDOW, motion, 0), left == 0
 

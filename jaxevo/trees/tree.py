@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -37,18 +37,25 @@ class Tree(Model):
         """Operators, variables and constants."""
         return len(self.symbols)
 
-    def compute(self, columns: list[Any]) -> list[Any]:
+    def compute(
+        self, columns: list[Any], watch: Callable[[Any], None] = lambda _: None
+    ) -> list[Any]:
+        """`watch` is shown each subtree's value, from the last symbol to the first."""
         xp, dtype = columns[0].__array_namespace__(), columns[0].dtype
+
+        def seen(value: Any) -> Any:
+            watch(value)
+            return value
 
         def apply(primitive: Primitive, arguments: list[Any]) -> Any:
             value = primitive.apply(xp, *arguments)
-            return value if self.boolean else value + 0 * value  # infinite counts as undefined
+            return seen(value if self.boolean else value + 0 * value)  # infinite is undefined
 
         with np.errstate(all="ignore"):
             results = fold(
                 self.symbols,
-                lambda column: columns[column] != 0 if self.boolean else columns[column],
-                lambda value: xp.asarray(value, bool if self.boolean else dtype),
+                lambda column: seen(columns[column] != 0 if self.boolean else columns[column]),
+                lambda value: seen(xp.asarray(value, bool if self.boolean else dtype)),
                 apply,
             )
         return [xp.asarray(result, dtype) for result in results]
