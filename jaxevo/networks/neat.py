@@ -40,7 +40,7 @@ class NEATState:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class NEAT(NetworkSettings, Algorithm[NEATState]):
-    """The defaults are the paper's where it gives them. docs/networks.md explains each setting."""
+    """The defaults are the paper's where it gives them. docs/methods.md explains each setting."""
 
     activations: Any = ("steep_sigmoid",)
     initial_weight: Size = 1.0

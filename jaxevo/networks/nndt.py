@@ -43,7 +43,7 @@ class NNDTState:
 class NNDT(NetworkSettings, Algorithm[NNDTState]):
     """The defaults are the best general setting that we know; `NNDT.paper()` is the published one.
 
-    docs/nndt.md explains each setting.
+    docs/methods.md explains each setting.
     """
 
     initial_hidden: Annotated[int, Between(0, 1024)] = 0

@@ -32,7 +32,7 @@ class GPState:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
-    """docs/gp.md explains each setting."""
+    """docs/methods.md explains each setting."""
 
     population: PopulationSize = 1000
 

@@ -52,7 +52,7 @@ class LearningState:
 class LearningGP(TreeSettings, Algorithm[LearningState]):
     """The defaults are the best general setting that we know; `paper()` is the published one.
 
-    docs/gp.md explains each setting.
+    docs/methods.md explains each setting.
     """
 
     population: PopulationSize = 256
