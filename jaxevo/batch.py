@@ -55,13 +55,15 @@ class _Stepper:
         return self.step((), x)[1]
 
 
+@jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Individual(_Stepper):
     """One model, as a fitness function gets it. It maps [..., inputs] to [..., outputs]."""
 
     padded: Padded
-    inputs: int
-    wide: bool
+    size: jax.Array
+    inputs: int = dataclasses.field(metadata=_STATIC)
+    wide: bool = dataclasses.field(metadata=_STATIC)
 
     @property
     def remembers(self) -> bool:  # type: ignore[override]

@@ -17,6 +17,7 @@ import numpy as np
 
 from jaxevo import processes, snapshots, storage
 from jaxevo.algorithm import Algorithm
+from jaxevo.functions import NamedFunction
 from jaxevo.problems.problem import Problem
 from jaxevo.settings import Seconds, check
 
@@ -149,14 +150,8 @@ class Checkpoint:
             default = getattr(type(self._algorithm), name.removeprefix("the setting "), value)
             if (saved := manifest["identity"].get(name, _text(default))) != value:
                 return f"is from a run in which {name} was {saved}, not {value}"
-        old, new = manifest["probe"], self._probe
-        if (
-            old
-            and new
-            and old["machine"] == new["machine"]
-            and not _agree(old["scores"], new["scores"])
-        ):
-            return "is from another problem, which gave the same models other scores"
+        if not _agree(manifest["probe"], self._probe):
+            return "is from another problem, which behaved differently with the same models"
         return None
 
 
@@ -177,7 +172,9 @@ def _identity(algorithm: Algorithm, state: Any, problem: Problem | None) -> dict
 
 def _text(value: Any) -> str:
     if isinstance(value, tuple):
-        return ", ".join(str(getattr(each, "name", each)) for each in value)
+        return ", ".join(map(_text, value))
+    if isinstance(value, NamedFunction):
+        return value.name if value.built_in else f"{value.name} = {value.python}"
     return str(value).removesuffix(".0")
 
 
@@ -193,9 +190,13 @@ def _probe(algorithm: Any, problem: Problem) -> dict[str, Any] | None:
     few, backend = small.ask(small.start(task, 0)), problem.backend()
     once, again = (problem.evaluate(few, backend).fitness.tolist() for _ in range(2))
     machine = f"{backend.device.device_kind}, jax {jax.__version__}, models {few.sizes.tolist()}"
-    return {"machine": machine, "scores": once} if once == again else None
+    scales = task.units.inputs.scales.tolist() if task.units else []
+    return {"machine": machine, "scores": once, "scales": scales} if once == again else None
 
 
-def _agree(old: list[float], new: list[float]) -> bool:
-    """Most of them, as two processors of one kind may round differently."""
-    return bool(np.isclose(old, new, rtol=1e-4, atol=0).mean() >= 0.5)
+def _agree(old: dict[str, Any] | None, new: dict[str, Any] | None) -> bool:
+    """Most scores are enough, as two processors of one kind may round differently."""
+    if old is None or new is None or old["machine"] != new["machine"]:
+        return True
+    same = np.isclose(old["scores"], new["scores"], rtol=1e-4, atol=0).mean() >= 0.5
+    return bool(same and np.allclose(old["scales"], new["scales"], rtol=0.2, atol=0))

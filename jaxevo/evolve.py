@@ -89,6 +89,7 @@ def evolve(
         generations = DEFAULT_GENERATIONS
     limits = _Limits(generations, evaluations, seconds, target)
     _check_arguments(algorithm, problem, limits)
+    problem.prepare()
     backend = problem.backend()
     run = Run(
         algorithm, problem, seed, algorithm.begin(problem.task, seed, initial), Front(problem)

@@ -1,17 +1,21 @@
 """What primitives and activations share: a name, an elementwise function and its Python form."""
 
 import string
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
+from jaxevo import fastmath
 from jaxevo.precision import float64
 from jaxevo.settings import Settings
 
 
 class NamedFunction(Settings):
     noun: ClassVar[str]
+    built_in: ClassVar[bool] = False  # if so, its function takes the module to compute with first
     name: str
     arity: int
     function: Callable
@@ -29,13 +33,41 @@ class NamedFunction(Settings):
             raise ValueError(
                 f"the python form of {self.name} may use only {allowed}, not {self.python!r}"
             )
+        if not self.built_in:
+            kind = "uint32" if getattr(self, "boolean", False) else "float32"
+            try:
+                jax.eval_shape(
+                    lambda a: self.function(*[a] * self.arity), jax.ShapeDtypeStruct((), kind)
+                )
+            except jax.errors.JAXTypeError as error:
+                raise TypeError(
+                    f"JAX cannot trace the function of {self.name}: use jax.numpy in place of numpy"
+                    " and math, and jnp.where in place of `if`"
+                ) from error
 
     def apply(self, maths: Any, *arguments: Any) -> Any:
         """`maths` is a module such as `numpy`, which the built-in functions compute with."""
+        if self.built_in:
+            return self.function(maths, *arguments)
         if maths is not np:
             return self.function(*arguments)
         with float64():
             return np.asarray(self.function(*arguments))
+
+
+def apply_chosen(
+    functions: Sequence[NamedFunction],
+    choices: Any,
+    arguments: Sequence[jax.Array],
+    value: jax.Array,
+) -> jax.Array:
+    """In the search: each element under the function that it chooses, or else `value`."""
+    for index, function in enumerate(functions):
+        # These change no value. They keep an unchosen function's NaN out of the gradient.
+        own = [jnp.where(choices == index, a, jax.lax.stop_gradient(a)) for a in arguments]
+        result = function.apply(fastmath, *own[: function.arity]).astype(value.dtype)
+        value = jnp.where(choices == index, result, value)
+    return value
 
 
 Named = TypeVar("Named", bound=NamedFunction)

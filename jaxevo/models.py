@@ -84,11 +84,12 @@ class Model(abc.ABC):
             parts = (rows[n : n + _ROWS_AT_ONCE] for n in range(0, len(rows), _ROWS_AT_ONCE))
             return state, np.concatenate(list(map(self, parts)))
         if self.memory is not None:
-            state = xp.asarray(state, rows.dtype)
+            state = xp.asarray(state)
             if state.shape[-1:] != (self.memory,):
                 raise ValueError("the state must come from this model's initial_state() or step()")
-            state = xp.broadcast_to(state, (*rows.shape[:-1], self.memory))
-            rows = xp.concatenate([rows, state], -1)
+            rows = xp.concatenate(
+                [rows, xp.broadcast_to(state, (*rows.shape[:-1], self.memory))], -1
+            )
         columns = self.compute([rows[..., i] for i in range(rows.shape[-1])])
         values = xp.stack([xp.broadcast_to(column, rows.shape[:-1]) for column in columns], -1)
         outputs, actions = values[..., : self.outputs], self.labels.actions

@@ -64,7 +64,7 @@ class Result:
     device: str
     history: History = dataclasses.field(repr=False)
     population: Models = dataclasses.field(repr=False)  # as it stood at the end
-    problem: Problem = dataclasses.field(repr=False, compare=False)
+    problem: Problem | None = dataclasses.field(repr=False, compare=False)
     _front: Front = dataclasses.field(repr=False, compare=False)
 
     @functools.cached_property
@@ -74,7 +74,13 @@ class Result:
 
     def some_of_front(self, most: int) -> list[Champion]:
         """At most this many, spread along the front. Checking one costs a pass over the table."""
-        return self._front.champions(most)
+        return self._front.champions(most) if self._front else self.front
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitness function or a simulator may not pickle, so only a table is taken along."""
+        if self.problem and self.problem.keeps_front:
+            return vars(self)
+        return vars(self) | {"front": self.front, "problem": None, "_front": None}
 
     def __str__(self) -> str:
         outcome = "Solved" if self.solved else f"Not solved (stopped: {self.reason})"

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxevo import GP, NNDT, Checkpoint, LearningGP, SymbolicRegressor, evolve, problems
+from jaxevo import GP, NNDT, Activation, Checkpoint, LearningGP, SymbolicRegressor, evolve, problems
 from jaxevo.cli.main import main
 from tests.helpers import scenario_process
 from tests.scenarios import SCENARIOS, TABLE, X, digest, outcome, run
@@ -104,6 +104,14 @@ def test_ask_and_tell_resume_after_ctrl_c(algorithm, path, ctrl_c):
     assert loop(path) == loop(path.with_name("unbroken"))
 
 
+def own_activation(function):
+    return {
+        "algorithm": NNDT(
+            activations=[Activation("own", function, f"math.{function.__name__}({{0}})")]
+        )
+    }
+
+
 def aiming_at(value):
     return problems.Custom(lambda m, key: -abs(m(jnp.ones(1))[0] - value), inputs=1, outputs=1)
 
@@ -113,6 +121,7 @@ def aiming_at(value):
     [
         ({}, {"algorithm": NNDT(population=151)}, "the setting population was 150, not 151"),
         ({}, {"algorithm": NNDT(activations=["sin"])}, "activations was steep_tanh, not sin"),
+        (own_activation(jnp.sin), own_activation(jnp.cos), "was own = math.sin"),
         ({}, {"algorithm": GP()}, "the algorithm was NNDT, not GP"),
         ({}, {"seed": 1}, "the seed was 0, not 1"),
         ({}, {"problem": problems.Multiplexer(6)}, "the problem was Parity, not Multiplexer"),

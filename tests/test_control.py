@@ -94,7 +94,9 @@ def test_a_champion_from_gymnax_works_in_gymnasium(gymnax, gymnasium, name, goal
     assert np.mean([play(model, gymnasium.make(name), seed) for seed in range(4)]) >= goal
 
 
-@pytest.mark.parametrize("wrapped", [False, True])
+@pytest.mark.parametrize(
+    ("wrapped", "mode"), [(False, "SameStep"), (True, "NextStep"), (True, "Disabled")]
+)
 @pytest.mark.parametrize(
     ("name", "algorithm"),
     [
@@ -102,10 +104,12 @@ def test_a_champion_from_gymnax_works_in_gymnasium(gymnax, gymnasium, name, goal
         ("Pendulum-v1", GP(population=13, max_depth=3)),
     ],
 )
-def test_host_returns_are_those_of_a_plain_loop(gymnasium, name, algorithm, wrapped):
-    env = gymnasium.make_vec(name, 5, "sync")
+def test_host_returns_are_those_of_a_plain_loop(gymnasium, name, algorithm, wrapped, mode):
+    env = gymnasium.make_vec(
+        name, 5, "sync", {"autoreset_mode": gymnasium.vector.AutoresetMode(mode)}
+    )
     problem = Control(
-        gymnasium.wrappers.vector.RecordEpisodeStatistics(env) if wrapped else env, steps=25
+        gymnasium.wrappers.vector.ClipReward(env, -99, 99) if wrapped else env, steps=25
     )
     models = first_models(algorithm, problem)
     expected = [[play(m, gymnasium.make(name), int(s), 25) for s in SEEDS] for m in models]
@@ -148,6 +152,14 @@ def test_brax_returns_are_those_of_a_plain_loop():
         (lambda gym: gym.make("CartPole-v1"), r"gymnasium.make_vec\(name, num_envs=64\)"),
         (lambda gym: "CartPole-v1", "Control takes gymnax.make"),
         (lambda gym: gym.make_vec("FrozenLake-v1", 2), "FlattenObservation"),
+        (
+            lambda gym: gym.wrappers.vector.NormalizeObservation(gym.make_vec("Acrobot-v1", 2)),
+            "leave",
+        ),
+        (
+            lambda gym: gym.make_vec("Acrobot-v1", 2, wrappers=[gym.wrappers.NormalizeReward]),
+            "leave",
+        ),
     ],
 )
 def test_an_unsuitable_environment_is_refused_with_its_fix(gymnasium, make, message):

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import jax
 import jax.numpy as jnp
@@ -119,6 +120,7 @@ def test_a_fitness_function_may_differentiate_the_model():
         (lambda model, key: model(X), r"not an array of float32\[16, 1\]; reduce it"),
         (lambda model, key: None, "one real number, not None"),
         (lambda model, key: model(X.T).sum(), r"shape \[..., 2\], not \[2, 16\]"),
+        (lambda model, key: model(np.random.default_rng().random(2))[0], "from its key"),
         ("loss", "must be a function"),
     ],
 )
@@ -184,6 +186,11 @@ def test_a_state_under_mgg_cannot_be_told_twice():
         algorithm.tell(state, np.zeros(2))
 
 
+def test_a_primitive_that_jax_cannot_trace_is_refused_at_once():
+    with pytest.raises(TypeError, match=r"use jax\.numpy"):
+        Primitive("own", 1, np.tanh, "math.tanh({0})")
+
+
 LARGE = np.arange(100_000, dtype=np.float32)
 
 
@@ -198,3 +205,40 @@ LARGE = np.arange(100_000, dtype=np.float32)
 )
 def test_a_function_may_ignore_the_model_or_the_key(fitness, expected):
     assert evolve(NNDT(), Custom(fitness, inputs=2, outputs=1), generations=1).fitness == expected
+
+
+def test_an_unused_primitive_cannot_spoil_a_gradient():
+    trees, x = random_trees(1, 1, ("sin", "mul", "sqrt", "log"), max_depth=2), -jnp.ones((300, 1))
+    batch = trees.batch()
+    backward = jax.vjp(batch, x)[1](jnp.ones((300, 1)))[0]
+    forward = jax.jvp(batch, [x], [jnp.ones((300, 1))])[1]
+    defined = np.isfinite(batch(x) + forward)
+    np.testing.assert_allclose(backward[defined], forward[defined], rtol=1e-4, atol=1e-6)
+    assert np.count_nonzero(forward[defined]) > 50
+
+
+def test_default_trees_cannot_use_nan_as_an_answer():
+    y = (X > 0).all(1)
+    problem = Custom(lambda model, _: jnp.mean((model(X)[:, 0] > 0) == y), inputs=2, outputs=1)
+    result = evolve(GP(), problem, generations=10)
+    assert np.mean([exported(result.best)(*row) > 0 for row in X] == y) == result.fitness
+
+
+@pytest.mark.parametrize("make", [float, np.ones(3).__mul__])
+def test_each_run_sees_the_functions_variables_as_they_are(make):
+    aim = {"at": make(1)}
+    problem = Custom(lambda model, _: -jnp.mean((model(X) - aim["at"]) ** 2), inputs=2, outputs=3)
+    for value in (1, -3):
+        aim["at"] = make(value)
+        result = evolve(NNDT(), problem, generations=3)
+        assert result.fitness == pytest.approx(-np.mean((result.best(X) - value) ** 2), rel=1e-4)
+    with counting_compilations() as events:
+        evolve(NNDT(), problem, generations=3)
+    assert not any("backend_compile" in event for event in events)
+
+
+def test_a_function_may_be_jitted_and_may_charge_for_size_and_its_result_pickles():
+    problem = Custom(jax.jit(lambda model, _: fit(model, _) - model.size), inputs=2, outputs=2)
+    result = pickle.loads(pickle.dumps(evolve(GP(), problem, generations=3)))
+    assert result.fitness == pytest.approx(fit(result.best, None) - result.best.size)
+    assert result.front[0].model == result.best

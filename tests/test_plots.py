@@ -33,7 +33,7 @@ def no_disk_cache(monkeypatch):
 
 def test_the_curves_are_the_historys(result):
     frame = result.history.to_frame()
-    (best, mean), (size,) = (draw(result).axes[0].lines for draw in (plots.fitness, plots.size))
+    (best, _, mean), (size,) = (draw(result).axes[0].lines for draw in (plots.fitness, plots.size))
     for line, column in ((best, "best_fitness"), (mean, "mean_fitness"), (size, "mean_size")):
         assert list(line.get_ydata()) == frame[column].tolist()
     areas = plots.species(result).axes[0].collections

@@ -9,6 +9,7 @@ import jaxevo
 from jaxevo import NNDT, Activation, evolve, problems
 from jaxevo.networks.activations import BUILT_IN
 from jaxevo.networks.population import Networks
+from jaxevo.precision import float64
 from jaxevo.problems.rollout import roll_out
 from jaxevo.task import Task
 from tests.helpers import CPU, GPU_SCHEDULE, exported, grown_networks
@@ -145,3 +146,13 @@ def test_the_pole_without_velocities_is_solved_with_gruaus_fitness():
     few = result.population.take(np.arange(20))
     expected = [gruau(model)[1] for model in few]
     assert np.isclose(problem.evaluate(few, CPU).fitness, expected, rtol=0.02).mean() >= 0.8
+
+
+def test_one_function_serves_the_search_and_the_champion_under_float64():
+    def fitness(model, key):
+        return jax.lax.scan(model.step, model.initial_state(), jnp.ones((5, 1), "float32"))[1].sum()
+
+    with float64():
+        problem = problems.Custom(fitness, inputs=1, outputs=1)
+        result = evolve(NNDT(population=20, recurrent=True), problem, generations=2)
+        assert fitness(result.best, None) == pytest.approx(result.fitness, rel=1e-5)

@@ -5,7 +5,17 @@ import sys
 
 import jax
 
-from experiments.speed import agreement, boolean_trees, control, formulas, networks, scale
+from experiments.speed import (
+    agreement,
+    boolean_trees,
+    control,
+    device,
+    formulas,
+    interfaces,
+    matrix,
+    networks,
+    scale,
+)
 from experiments.speed.timing import in_fresh_process
 from jaxevo import host
 
@@ -15,17 +25,18 @@ SUITES = {
     "formulas": formulas.run,
     "control": control.run,
     "scale": scale.run,
-    "long": scale.run_long,
+    "matrix": matrix.run,
+    "interfaces": interfaces.run,
 }
+ON_REQUEST = {"device": device.run, "long": scale.run_long, "growth": scale.run_growth}
 
 parser = argparse.ArgumentParser("python -m experiments.speed", description=__doc__)
-parser.add_argument("--only", choices=SUITES)
-only = parser.parse_args().only
+parser.add_argument("--only", nargs="+", choices=SUITES | ON_REQUEST, default=SUITES)
+chosen = parser.parse_args().only
 
 # This process never starts a device, so that each one that it spawns has the whole GPU.
 print(f"jax {jax.__version__}, {host.thread_count()} host threads", flush=True)
 agreed = in_fresh_process(agreement.check)
-for name, suite in SUITES.items():
-    if only in (None, name):
-        suite()
+for name in chosen:
+    (SUITES | ON_REQUEST)[name]()
 sys.exit(0 if agreed else "The devices' scores disagree.")

@@ -19,6 +19,12 @@ def pagie(rows: int) -> tuple[np.ndarray, np.ndarray]:
     return x, (1 / (1 + x**-4.0)).sum(1)
 
 
+def like_operon(population: int) -> GP:
+    """With a deep start and no pressure on size, the trees are about as large as Operon's."""
+    shape = {"max_size": 64, "min_depth": 5, "max_depth": 8, "parsimony": 0, "hoist_rate": 0}
+    return GP(population=population, primitives=PRIMITIVES, tournament=5, **shape)
+
+
 def run() -> None:
     print_table(
         "Pagie-1, 30 generations, at most 64 nodes: G node-rows a second",
@@ -43,17 +49,7 @@ def run() -> None:
 
 def _pagie_rows() -> Iterator[list]:
     for rows, population in ((1024, 10_000), (1024, 100_000), (32, 10_000), (100_000, 500)):
-        # With a deep start and no pressure on size, the trees are about as large as Operon's.
-        algorithm = GP(
-            population=population,
-            primitives=PRIMITIVES,
-            max_size=64,
-            parsimony=0,
-            hoist_rate=0,
-            min_depth=5,
-            max_depth=8,
-            tournament=5,
-        )
+        algorithm = like_operon(population)
         problem = problems.Regression(*pagie(rows))
         ours = time_run(algorithm, problem, generations=30, target=math.inf)
         last = ours.history[-1]

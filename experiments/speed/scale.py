@@ -1,18 +1,18 @@
 """Time and memory against population, in long runs, and with checkpoints."""
 
 import math
+import multiprocessing
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
-from unittest import mock
 
+import jax.monitoring
 import psutil
 
 from experiments.reporting import print_table
 from experiments.speed.formulas import pagie
-from experiments.speed.timing import in_fresh_process, peak_mb
-from jaxevo import GP, NNDT, Checkpoint, LearningGP, dispatch, evolve, problems
+from experiments.speed.timing import covered, in_fresh_process, peak_mb, timed
+from jaxevo import GP, NEAT, NNDT, Checkpoint, LearningGP, dispatch, evolve, problems
 
 GENERATIONS = 10
 WORK: dict[str, Callable] = {
@@ -42,24 +42,26 @@ def run_long() -> None:
     )
 
 
-def timed(owner: object, name: str, spans: list[tuple[float, float]]) -> mock._patch:
-    """Within this, each call of the owner's function adds its start and end to `spans`."""
-    function = getattr(owner, name)
-
-    def recorded(*arguments: object) -> object:
-        started, result = time.perf_counter(), function(*arguments)
-        spans.append((started, time.perf_counter()))
-        return result
-
-    return mock.patch.object(owner, name, recorded)
+def run_growth() -> None:
+    with multiprocessing.get_context("spawn").Pool(2) as both:
+        rows = both.map(_growing_run, ["trees", "networks"])
+    header = ["work", "generations", "mean size at first", "at last", "compilation, s", "share"]
+    print_table("Ten minutes of growth, both runs at once", header, rows)
 
 
-def covered(spans: list[tuple[float, float]]) -> float:
-    """The seconds during which at least one span was open."""
-    total, reached = 0.0, -math.inf
-    for start, end in sorted(spans):
-        total, reached = total + max(0, end - max(start, reached)), max(reached, end)
-    return total
+def _growing_run(name: str) -> list:
+    compiling: list[float] = []
+    jax.monitoring.register_event_duration_secs_listener(
+        lambda event, seconds, **_: compiling.append(seconds * ("/compile/" in event))
+    )
+    algorithm, problem = NEAT(population=5000, node_rate=0.1, link_rate=0.3), problems.Parity(9)
+    if name == "trees":
+        algorithm = GP(population=2000, max_size=65_535, parsimony=0, hoist_rate=0)
+        problem = problems.Regression(*pagie(1024))
+    result = evolve(algorithm, problem, seconds=600, target=math.inf)
+    sizes = (f"{result.history[n].mean_size:,.0f}" for n in (0, -1))
+    share = f"{sum(compiling) / result.seconds:.1%}"
+    return [name, f"{result.generations:,}", *sizes, f"{sum(compiling):.1f}", share]
 
 
 def _by_population(name: str, size: int) -> list:

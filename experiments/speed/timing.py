@@ -2,12 +2,15 @@
 
 import dataclasses
 import importlib
+import math
 import multiprocessing
 import resource
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
+from unittest import mock
 
 from jaxevo import Report, evolve
 from jaxevo.algorithm import Algorithm
@@ -53,3 +56,23 @@ def time_peer(module: str, function: str, *arguments: Any) -> Any:
     except ModuleNotFoundError:
         return None
     return in_fresh_process(getattr(peer, function), *arguments)
+
+
+def timed(owner: object, name: str, spans: list[tuple[float, float]]) -> mock._patch:
+    """Within this, each call of the owner's function adds its start and end to `spans`."""
+    function = getattr(owner, name)
+
+    def recorded(*arguments: object) -> object:
+        started, result = time.perf_counter(), function(*arguments)
+        spans.append((started, time.perf_counter()))
+        return result
+
+    return mock.patch.object(owner, name, recorded)
+
+
+def covered(spans: list[tuple[float, float]]) -> float:
+    """The seconds during which at least one span was open."""
+    total, reached = 0.0, -math.inf
+    for start, end in sorted(spans):
+        total, reached = total + max(0, end - max(start, reached)), max(reached, end)
+    return total

@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import jax
-import jax.numpy as jnp
 
-from jaxevo import fastmath
-from jaxevo.functions import NamedFunction, look_up
+from jaxevo.functions import NamedFunction, apply_chosen, look_up
 
 MAX_ACTIVATIONS = 16
 STEEPNESS = 2.45  # NEAT's sigmoid(4.9 z), as a tanh
@@ -35,10 +33,9 @@ class Activation(NamedFunction):
 
 @dataclasses.dataclass(frozen=True)
 class _BuiltIn(Activation):
-    """Its function takes the module first, and its Python form suits a whole sum."""
+    """Its Python form suits a whole sum as the argument."""
 
-    def apply(self, maths: Any, *arguments: Any) -> Any:
-        return self.function(maths, *arguments)
+    built_in: ClassVar[bool] = True
 
     def __reduce__(self) -> tuple:
         return _built_in, (self.name,)
@@ -86,9 +83,4 @@ def resolve(activations: Iterable[str | Activation]) -> tuple[Activation, ...]:
 
 def activate(activations: tuple[Activation, ...], kinds: Any, sums: jax.Array) -> jax.Array:
     """In the search: each sum under the activation that `kinds` indexes, if there is a choice."""
-    values = activations[0].apply(fastmath, sums)
-    for kind, activation in enumerate(activations[1:], 1):
-        # The inner `where` keeps another activation's infinite slope out of the gradient.
-        own = activation.apply(fastmath, jnp.where(kinds == kind, sums, 1))
-        values = jnp.where(kinds == kind, own, values)
-    return values.astype(sums.dtype)
+    return apply_chosen(activations, 0 if kinds is None else kinds, [sums], sums)

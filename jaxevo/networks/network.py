@@ -114,7 +114,7 @@ class Network(Model):
             name, partial = names[n - len(self.nodes)], f"z{n}"
             terms = [f"{number(weight)} * {names[source]}" for source, weight in links]
             terms.append(number(bias))
-            named = n in remembered or activation.name not in BUILT_IN
+            named = n in remembered or not activation.built_in
             while len(terms) > _TERMS_IN_A_LINE or (named and terms != [partial]):
                 statements.append(f"{partial} = {' + '.join(terms[:_TERMS_IN_A_LINE])}")
                 terms[:_TERMS_IN_A_LINE] = [partial]

@@ -12,9 +12,13 @@ from jaxevo.plots.canvas import Picture
 def overview(run: Any, X: Any = None, y: Any = None) -> Figure:
     """A result's or an estimator's champion, above its progress; with X and y, its predictions."""
     best, problem = runs.part_of(run, "best"), getattr(run, "problem", None)
-    has_front = problem is None or problem.keeps_front
     has_species = "species_sizes" in runs.part_of(run, "history")[0].details
-    kinds = [runs.fitness, runs.size, *[runs.species] * has_species, *[runs.front] * has_front]
+    kinds = [
+        runs.fitness,
+        runs.size,
+        *[runs.species] * has_species,
+        *[runs.front] * runs.has_front(run),
+    ]
     panels = [functools.partial(kind, run) for kind in kinds]
     if X is not None:
         panels[1:2] = [] if len(panels) > 3 else panels[1:2]  # four fit in a row

@@ -20,6 +20,10 @@ def part_of(run: Any, name: str) -> Any:
     return getattr(run, name) if hasattr(run, name) else getattr(run, f"{name}_")
 
 
+def has_front(run: Any) -> bool:
+    return hasattr(run, "front_") or bool(run.problem and run.problem.keeps_front)
+
+
 def _over_generations(run: Any, axes: Axes | None, label: str) -> tuple[Axes, Any, list[int]]:
     axes, history = axes_for(axes), part_of(run, "history")
     axes.set(xlabel="generation", ylabel=label)
@@ -28,13 +32,26 @@ def _over_generations(run: Any, axes: Axes | None, label: str) -> tuple[Axes, An
 
 
 def fitness(run: Any, axes: Axes | None = None) -> Figure:
-    """Each generation's best and mean fitness."""
+    """Each generation's best and mean fitness, and the champion's, in which luck has no part."""
     axes, history, x = _over_generations(run, axes, "fitness")
     best, mean = np.array([(report.best_fitness, report.mean_fitness) for report in history]).T
     marker = "o" if len(x) < 20 else None
-    axes.plot(x, best, color=BLUE, label="best", marker=marker, zorder=3)
+    axes.plot(
+        x,
+        best,
+        color=BLUE,
+        label="best",
+        marker=marker,
+        linewidth=1 if len(x) < 300 else 0.3,
+        zorder=3,
+    )
+    front = [c.fitness for c in getattr(run, "front_", ()) if c.model is run.best_]
+    axes.axhline(
+        front[0] if front else run.fitness, color=RED, linestyle=":", label="champion", zorder=4
+    )
     limits = axes.get_ylim()
-    axes.plot(x, mean, color=GREY, label="mean", marker=marker, linewidth=1)
+    if not np.allclose(mean, best):
+        axes.plot(x, mean, color=GREY, label="mean", marker=marker, linewidth=1)
     # A few wild models can drag the mean so far down that the best would be a flat line.
     if np.ptp(best) and (floor := limits[0] - 4 * (limits[1] - limits[0])) > mean.min():
         axes.set_ylim(floor if np.median(mean) > floor else limits[0], limits[1])
@@ -73,7 +90,7 @@ def species(run: Any, axes: Axes | None = None) -> Figure:
 def front(run: Any, axes: Axes | None = None) -> Figure:
     """Error against size, for a table."""
     axes, champions, best = axes_for(axes), part_of(run, "front"), part_of(run, "best")
-    if not hasattr(run, "front_") and not run.problem.keeps_front:
+    if not has_front(run):
         raise ValueError("only a Regression or a Classification has a front")
     sizes = [champion.model.size for champion in champions]
     errors = np.maximum([1 - champion.fitness for champion in champions], 1e-16)

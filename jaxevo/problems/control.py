@@ -85,7 +85,7 @@ class Control(Noisy):
         return own | {"environment": self._simulator.name, "steps": self._simulator.steps}
 
     def play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
-        return self._simulator.play(models, seeds, self._units, backend)
+        return self._simulator.play(models, seeds, backend)
 
 
 def _simulator(env: Any, params: Any, steps: int | None) -> Gymnax | Brax | Gymnasium:

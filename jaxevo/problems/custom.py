@@ -1,8 +1,11 @@
 """A fitness function of the user's own."""
 
 import dataclasses
+import functools
+import re
+import zlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -50,12 +53,22 @@ class Custom(Noisy):
         check("episodes", episodes, Episodes)
         check("trials", trials, Episodes)
         self.fitness, self._task = fitness, Task(inputs, outputs)
-        self.is_noisy, self._rows, self._largest = _inspect(fitness, inputs, outputs)
+        self._traced = _inspect(fitness, self._task)
+        if _inspect(fitness, self._task) != self._traced:
+            raise ValueError(
+                "the fitness function differs from one call to the next, which compiled code"
+                " cannot; draw random numbers from its key, with jax.random"
+            )
+        self.is_noisy = self._traced.uses_key
         self.episodes, self.trials = episodes if self.is_noisy else 1, trials
 
     @property
     def task(self) -> Task:
         return self._task
+
+    def prepare(self) -> None:
+        """The function may read variables that have changed since the last run."""
+        self._traced = _inspect(self.fitness, self._task)
 
     def identity(self) -> dict[str, object]:
         name = getattr(self.fitness, "__name__", type(self.fitness).__name__)
@@ -63,33 +76,49 @@ class Custom(Noisy):
 
     def play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
         def work_bytes(slots: int) -> int:
-            return 4 * self._largest + 12 * self._rows * (slots + self.task.outputs)
+            return 4 * self._traced.largest + 12 * self._traced.rows * (slots + self.task.outputs)
 
-        score = _Score(self, backend.wide)
+        score, sizes = (
+            _Score(self, self._traced.digest, backend.wide),
+            models.sizes.astype(np.int32),
+        )
+        scores = functools.partial(map_models, score, models, backend, work_bytes=work_bytes)
         if len(models) >= len(seeds):  # what depends on the key alone is then computed once
-            return map_models(score, models, backend, shared=seeds, work_bytes=work_bytes)
-        members, own = np.repeat(np.arange(len(models)), len(seeds)), np.tile(seeds, len(models))
-        flat = map_models(score, models, backend, members=members, own=own, work_bytes=work_bytes)
-        return flat.reshape(len(models), -1)
+            return scores(own=(sizes, None), shared=seeds)
+        members = np.arange(len(models)).repeat(len(seeds))
+        own = sizes[members], np.tile(seeds, len(models))
+        return scores(members=members, own=own).reshape(len(models), -1)
 
 
 @dataclasses.dataclass(frozen=True)
 class _Score:
-    """A tile's fitness, for each shared seed or else for each lane's own."""
+    """A tile's fitness, for each lane's own seed or else for each shared one."""
 
     problem: Custom
+    digest: int
     wide: bool
 
-    def __call__(self, tile: Any, own: Any, shared: Any) -> jax.Array:
-        def one(padded: Any, seed: jax.Array) -> jax.Array:
-            model = Individual(padded, self.problem.task.inputs, self.wide)
+    def __call__(self, tile: Any, own: tuple, shared: Any) -> jax.Array:
+        def one(padded: Any, size: jax.Array, seed: jax.Array) -> jax.Array:
+            model = Individual(padded, size, self.problem.task.inputs, self.wide)
             return jnp.asarray(self.problem.fitness(model, jax.random.key(seed)), float).reshape(())
 
-        if isinstance(shared, tuple):
-            return jax.vmap(one, (-1, 0))(tile, own)
-        return lax.map(lambda seed: jax.vmap(one, (-1, None))(tile, seed), shared).T
+        if own[1] is not None:
+            return jax.vmap(one, (-1, 0, 0))(tile, *own)
+        return lax.map(lambda seed: jax.vmap(one, (-1, 0, None))(tile, own[0], seed), shared).T
 
 
+class _Traced(NamedTuple):
+    """What tracing a fitness function shows."""
+
+    uses_key: bool
+    rows: int  # the most that it gives a model in one call
+    largest: int  # the bytes of its largest array
+    digest: int  # of its steps and its constants
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
 class _StandIn(Individual):
     """Either kind of model, for tracing a function before there is one."""
 
@@ -97,7 +126,8 @@ class _StandIn(Individual):
         return self.step(jnp.zeros(1), x)[1]
 
 
-@dataclasses.dataclass
+@jax.tree_util.register_static
+@dataclasses.dataclass(eq=False)
 class _Shapes:
     outputs: int
     memory: int = 1
@@ -108,26 +138,31 @@ class _Shapes:
         return memory, jnp.broadcast_to(x[0], (self.outputs, *x.shape[1:]))
 
 
-def _inspect(fitness: Callable, inputs: int, outputs: int) -> tuple[bool, int, int]:
-    """Whether it uses its key, the most rows in a model's call, and its largest array's bytes."""
-    shapes = _Shapes(outputs)
+def _inspect(fitness: Callable, task: Task) -> _Traced:
+    shapes = _Shapes(task.outputs)
+
+    def call(size: jax.Array, key: jax.Array) -> Any:
+        return fitness(_StandIn(shapes, size, task.inputs, False), key)
+
     try:
-        traced, result = jax.make_jaxpr(
-            lambda key: fitness(_StandIn(shapes, inputs, False), key), return_shape=True
-        )(jax.random.key(0))
+        traced, result = jax.make_jaxpr(call, return_shape=True)(1, jax.random.key(0))
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         raise TypeError(_HOW_TO_TRACE + str(error).splitlines()[0]) from error
-    if not hasattr(result, "shape") or result.size != 1 or result.dtype.kind == "c":
-        found = (
-            f"an array of {result.dtype}{list(result.shape)}" if hasattr(result, "shape") else None
-        )
+    is_array = hasattr(result, "shape")
+    if not is_array or result.size != 1 or result.dtype.kind == "c":
+        found = f"an array of {result.dtype}{list(result.shape)}" if is_array else repr(result)
         raise ValueError(
-            f"the fitness function must return one real number, not {found or repr(result)};"
+            f"the fitness function must return one real number, not {found};"
             " reduce it with jnp.mean or jnp.sum"
         )
-    (key,) = traced.jaxpr.invars
+    key = traced.jaxpr.invars[1]
+    digest = zlib.crc32(re.sub("0x[0-9a-f]+", "", str(traced)).encode())  # less any addresses
+    for constant in traced.consts:
+        is_key = jnp.issubdtype(constant.dtype, jax.dtypes.prng_key)
+        values = jax.random.key_data(constant) if is_key else constant
+        digest = zlib.crc32(np.asarray(values).tobytes(), digest)
     uses_key = any(used is key for equation in traced.eqns for used in equation.invars)
-    return uses_key, shapes.most_rows, max(_array_bytes(traced.jaxpr), default=0)
+    return _Traced(uses_key, shapes.most_rows, max(_array_bytes(traced.jaxpr), default=0), digest)
 
 
 def _array_bytes(jaxpr: Any) -> Iterator[int]:

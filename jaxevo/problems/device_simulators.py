@@ -15,7 +15,7 @@ from jaxevo.devices import Backend
 from jaxevo.models import Models
 from jaxevo.problems.rollout import roll_out
 from jaxevo.problems.spaces import actions_in
-from jaxevo.units import Units
+from jaxevo.units import Scaling
 
 _RESETS_AT_ONCE = 32  # a fixed number, so that resetting compiles once
 
@@ -48,8 +48,13 @@ class _Simulator(abc.ABC):
         seen, ended = jax.jit(jax.vmap(episode, (0, 1)))(starts, actions[: self.steps])
         return np.asarray(seen)[~np.asarray(ended)]
 
-    def play(self, models: Models, seeds: np.ndarray, units: Units, backend: Backend) -> np.ndarray:
-        return roll_out(models, _World(self, units), self._starts(seeds), self.steps, backend)[0]
+    def play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
+        if (units := models.task.units) is None:
+            raise ValueError("these models were not evolved for an environment")
+        world = _World(
+            self, *(tuple(part.tolist()) for part in (units.inputs.scales, *units.outputs))
+        )
+        return roll_out(models, world, self._starts(seeds), self.steps, backend)[0]
 
     def _starts(self, seeds: np.ndarray) -> Any:
         groups = np.resize(seeds, (-(-len(seeds) // _RESETS_AT_ONCE), _RESETS_AT_ONCE))
@@ -65,13 +70,16 @@ class _Simulator(abc.ABC):
 @dataclasses.dataclass(frozen=True)
 class _World:
     simulator: _Simulator
-    units: Units = dataclasses.field(compare=False)  # which follow from the simulator
+    input_scales: tuple[float, ...]
+    output_shifts: tuple[float, ...]
+    output_scales: tuple[float, ...]
 
     def observe(self, state: Any) -> jax.Array:
-        return _flat(state.obs) * (1 / self.units.inputs.scales).astype(np.float32)
+        return _flat(state.obs) * (1 / np.array(self.input_scales, np.float32))
 
     def act(self, state: Any, outputs: jax.Array) -> tuple[Any, jax.Array, jax.Array]:
-        action = self.simulator.actions.choose(jnp, self.units.outputs.undo(outputs))
+        scaling = Scaling(np.array(self.output_shifts), np.array(self.output_scales))
+        action = self.simulator.actions.choose(jnp, scaling.undo(outputs))
         state, reward, over = self.simulator.step(state, action)
         undefined = jnp.isnan(outputs).any()
         return state, jnp.where(undefined, jnp.nan, reward), over | undefined

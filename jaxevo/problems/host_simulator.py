@@ -9,7 +9,6 @@ import numpy as np
 from jaxevo.devices import Backend
 from jaxevo.models import Models
 from jaxevo.problems.spaces import actions_in
-from jaxevo.units import Units
 
 ENDLESS = 100_000  # steps, after which an episode without a stated limit is taken to have no end
 _IDLE = -1  # in place of a lane's episode
@@ -28,9 +27,24 @@ class Gymnasium:
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.actions = actions_in(self._space)
         # Gymnasium's own Sync and Async classes take a seed for each lane, and from version 1.1
-        # can reset some lanes while the others go on. Other classes may do neither.
+        # can reset some lanes while the others go on. Other classes, and wrappers, may not.
         self._seeds_each_lane = hasattr(env.unwrapped, "env_fns")
-        self._resets_each_lane = all(hasattr(env, name) for name in ("env_fns", "autoreset_mode"))
+        mode = getattr(env.unwrapped, "autoreset_mode", None) if self._seeds_each_lane else None
+        self._resets_each_lane = mode is not None and (
+            env is env.unwrapped or mode.name == "DISABLED"
+        )
+        if self._keeps_statistics():
+            raise ValueError(
+                "a champion cannot take along the running statistics of NormalizeObservation or"
+                " NormalizeReward; leave those wrappers out, as Control scales inputs itself"
+            )
+
+    def _keeps_statistics(self) -> bool:
+        layer, names = self._env, ("obs_rms", "return_rms")
+        while layer is not layer.unwrapped and not any(hasattr(layer, name) for name in names):
+            layer = layer.env
+        inner = (any(layer.call("has_wrapper_attr", name)) for name in names)
+        return layer is not layer.unwrapped or (self._seeds_each_lane and any(inner))
 
     def explore(self, actions: np.ndarray) -> np.ndarray:
         """[observations, inputs] from taking actions [steps, episodes, ...]."""
@@ -46,8 +60,7 @@ class Gymnasium:
                 self._reset(lanes, over)
         return np.concatenate(seen)
 
-    def play(self, models: Models, seeds: np.ndarray, units: Units, backend: Backend) -> np.ndarray:
-        del units  # a batch applies them itself
+    def play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
         with jax.default_device(backend.device):
             return self._play(models, seeds).reshape(len(seeds), -1).T
 

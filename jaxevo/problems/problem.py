@@ -30,6 +30,9 @@ class Problem(abc.ABC):
     def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
         """Scores every model once. Any luck comes from the seed, and is the same for all."""
 
+    def prepare(self) -> None:  # noqa: B027
+        """Called as each run begins."""
+
     def backend(self) -> Backend:
         return Backend.default()
 

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxevo import fastmath
 from jaxevo.compiling import item_at, items_at
+from jaxevo.functions import apply_chosen
 from jaxevo.trees.forest import CONSTANT
 from jaxevo.trees.primitives import Primitive
 
@@ -76,9 +76,6 @@ def apply_each(
     primitives: tuple[Primitive, ...], codes: Any, arguments: list[jax.Array], otherwise: jax.Array
 ) -> jax.Array:
     """In the search: each element under the primitive that its code names."""
-    value = otherwise
-    for code, primitive in enumerate(primitives):
-        own = primitive.apply(fastmath, *arguments[: primitive.arity]).astype(otherwise.dtype)
-        value = jnp.where(codes == code, own, value)
+    value = apply_chosen(primitives, codes, arguments, otherwise)
     # An infinity becomes NaN, or a later step could hide it, as 1 / (1 / 0) does.
     return value if primitives[0].boolean else value + 0 * value

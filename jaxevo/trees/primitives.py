@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from jaxevo.functions import NamedFunction, look_up
 from jaxevo.settings import Between
@@ -47,10 +47,8 @@ class Primitive(NamedFunction):
 class _BuiltIn(Primitive):
     """Its function takes the module first, so that one definition serves JAX, NumPy and SymPy."""
 
+    built_in: ClassVar[bool] = True
     binding: int = dataclasses.field(default=ATOM, repr=False)
-
-    def apply(self, maths: Any, *arguments: Any) -> Any:
-        return self.function(maths, *arguments)
 
     def __reduce__(self) -> tuple:
         return _built_in, (self.name,)
@@ -86,8 +84,8 @@ BUILT_IN = {
 }
 BOOLEAN_DEFAULTS = "and", "or", "nand", "nor"
 REAL_DEFAULTS = "add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos"
-# A policy meets states that it was not scored on, so these are defined everywhere.
-POLICY_DEFAULTS = "add", "sub", "mul", "tanh", "sin", "abs"
+# Without a table, nothing checks that a tree is defined wherever it is used. These always are.
+TOTAL_DEFAULTS = "add", "sub", "mul", "tanh", "sin", "abs"
 
 
 def _built_in(name: str) -> Primitive:

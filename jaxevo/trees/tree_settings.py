@@ -16,8 +16,8 @@ from jaxevo.trees.growth import MAX_DEPTH, ramped_trees
 from jaxevo.trees.language import Language
 from jaxevo.trees.primitives import (
     BOOLEAN_DEFAULTS,
-    POLICY_DEFAULTS,
     REAL_DEFAULTS,
+    TOTAL_DEFAULTS,
     Primitive,
     resolve,
 )
@@ -69,8 +69,9 @@ class TreeSettings(Settings):
         """What is left to the task is widened to hold the parts."""
         check("inputs", task.inputs, Annotated[int, Between(1, MAX_INPUTS)])
         boolean = task.kind == "boolean"
-        acts = task.kind == "unit" or task.units is not None
-        defaults = BOOLEAN_DEFAULTS if boolean else POLICY_DEFAULTS if acts else REAL_DEFAULTS
+        defaults = (
+            BOOLEAN_DEFAULTS if boolean else TOTAL_DEFAULTS if task.table is None else REAL_DEFAULTS
+        )
         used = [symbol for part in parts for symbol in part if isinstance(symbol, Primitive)]
         primitives = self.primitives or resolve([*defaults, *used])
         if primitives[0].boolean != boolean:
