@@ -28,20 +28,21 @@ def lane_sums(terms: Callable, *arrays: jax.Array) -> list[jax.Array]:
     The rows must be a power of two, or a multiple of 128.
     """
     if len(arrays[0]) <= _STEP:
-        return [_fold(term, 1)[0] for term in terms(*arrays)]
+        return [fold(term, 1)[0] for term in terms(*arrays)]
     steps = [array.reshape(-1, _STEP) for array in arrays]
 
     def part(index: Any) -> list[jax.Array]:
-        return [_fold(term, _LANES) for term in terms(*(item_at(s, index) for s in steps))]
+        return [fold(term, _LANES) for term in terms(*(item_at(s, index) for s in steps))]
 
     def add(index: jax.Array, totals: list[jax.Array]) -> list[jax.Array]:
         return jax.tree.map(lax.add, totals, part(index))
 
     zeros = [lax.full(lanes.shape, 0, lanes.dtype) for lanes in jax.eval_shape(part, 0)]
-    return [_fold(lanes, 1)[0] for lanes in lax.fori_loop(0, len(steps[0]), add, zeros)]
+    return [fold(lanes, 1)[0] for lanes in lax.fori_loop(0, len(steps[0]), add, zeros)]
 
 
-def _fold(array: jax.Array, length: int) -> jax.Array:
+def fold(array: jax.Array, length: int) -> jax.Array:
+    """Adds halves of the first axis, which is a power of two, until it has this length."""
     while len(array) > length:
         array = array[: len(array) // 2] + array[len(array) // 2 :]
     return array

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import Network, problems
+from jaxevo import NNDT, Network, problems
 from jaxevo.networks.activations import IDENTITY
 from jaxevo.networks.network import Node
 from jaxevo.networks.population import Networks
@@ -148,3 +148,21 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match=r"No space left.*m\.json"):
         grown_networks(1, 1, generations=0)[0].save(tmp_path / "m.json")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
+@pytest.mark.parametrize("population", [8, 70])  # for each of the two passes
+@pytest.mark.parametrize("classes", [0, 3])
+def test_scores_on_a_table_are_those_of_the_champions(classes, population, backend):
+    x = np.random.default_rng(0).normal(5, 3, (301, 4))
+    problem = (
+        problems.Classification(x, x[:, :3].argmax(1))
+        if classes
+        else problems.Regression(x, x[:, 0])
+    )
+    algorithm = NNDT(population=population, initial_hidden=5, activations=["relu", "sin"])
+    networks = algorithm.ask(algorithm.start(problem.task, 0))
+    expected = [problem.confirm(model, None)[0] for model in networks]
+    np.testing.assert_allclose(
+        problem.evaluate(networks, backend).fitness, expected, rtol=1e-4, atol=1e-4
+    )

@@ -9,9 +9,9 @@ from jaxevo.trees import growth, library, mgg
 from jaxevo.trees.blocks import NO_BLOCK, BlockRules, breed
 from jaxevo.trees.forest import sizes_of
 from jaxevo.trees.language import Language
-from jaxevo.trees.learning_gp import log_score
 from jaxevo.trees.population import LearningTrees
 from jaxevo.trees.primitives import resolve
+from jaxevo.trees.traits import log_score
 from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, UNCHANGED, Recipe, vary
 from tests.helpers import CPU
 from tests.reference import trees as plain
@@ -173,7 +173,7 @@ def test_the_papers_rules_of_inheritance(child, learns, carried, expected):
 
 
 def test_the_cost_is_compared_in_logarithms():
-    scores = log_score(np.array([4, 4, 1, 0]), np.array([0, 100, 60_000, 60_000]), 50_000)
+    scores = np.array(list(map(log_score, [4, 4, 1, 0], [0, 100, 60_000, 60_000], [50_000] * 4)))
     assert scores.tolist() == pytest.approx([math.log(4), math.log(4) + 0.2, 72_000, -math.inf])
 
 

@@ -11,6 +11,8 @@ from jax import lax
 from jaxevo import fastmath
 from jaxevo.compiling import item_at
 from jaxevo.networks.activations import STEEP_TANH, Activation, activate
+from jaxevo.summing import fold
+from jaxevo.tables.losses import Loss
 
 _UNROLL = 8
 _MOST_UNROLLED = 256  # weights in a padded network
@@ -96,18 +98,23 @@ def _along(weights: jax.Array, values: jax.Array) -> jax.Array:
 
 
 @dataclasses.dataclass(frozen=True)
-class TruthErrors:
-    """Each network's summed squared error, and how many rows it gets wrong. Both are [width]."""
+class TableErrors:
+    """[width, 2] each network's summed loss, and how many rows it misses by half or more."""
 
+    loss: Loss
     wide: bool
 
-    def __call__(self, networks: PaddedNetworks, _: tuple, blocks: tuple) -> tuple:
+    def __call__(self, networks: PaddedNetworks, _: tuple, blocks: tuple) -> jax.Array:
+        """The blocks are x [blocks, rows, inputs], y [blocks, rows, outputs] and their weights."""
+
         def one_row(x: jax.Array, y: jax.Array, weight: jax.Array) -> jax.Array:
-            miss = networks.step(None, x[:, None], self.wide)[1][0] - y
-            return weight * jnp.stack([miss * miss, jnp.abs(miss) > 0.5 - _MARGIN])
+            outputs, y = networks.step(None, x[:, None], self.wide)[1], y[:, None]
+            wrong = jnp.abs(outputs[0] - y[0]) > 0.5 - _MARGIN
+            return weight * jnp.stack([sum(self.loss.of(jnp, outputs, y)), wrong])
 
         def add_block(totals: jax.Array, block: tuple) -> tuple[jax.Array, tuple]:
-            return sum(jax.vmap(one_row)(*block), totals), ()
+            rows = jax.vmap(one_row)(*block)
+            return totals + (rows.sum(0) if self.wide else fold(rows, 1)[0]), ()
 
         zeros = jnp.zeros((2, networks.weights.shape[-1]), "float32")
-        return tuple(lax.scan(add_block, zeros, blocks)[0])
+        return lax.scan(add_block, zeros, blocks)[0].T

@@ -7,16 +7,17 @@ import jax
 import numpy as np
 
 from jaxevo import memory
-from jaxevo.devices import Backend, round_down, round_up
+from jaxevo.devices import TILE, Backend, round_down, round_up
 from jaxevo.dispatch import Call, run_jobs
 from jaxevo.learning import Lesson, learn
 from jaxevo.models import Models
 from jaxevo.networks import layered, packing
 from jaxevo.networks.activations import IDENTITY, STEEP_SIGMOID, STEEP_TANH, Activation
 from jaxevo.networks.encoding import decode
-from jaxevo.networks.forward import PaddedNetworks, TruthErrors
+from jaxevo.networks.forward import PaddedNetworks, TableErrors
 from jaxevo.networks.genomes import Genomes, copy_genomes, gene_places
 from jaxevo.networks.network import Network
+from jaxevo.tables.losses import LOSSES, Loss
 from jaxevo.tables.real import BATCH, RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
@@ -79,11 +80,22 @@ class Networks(Models):
         if isinstance(table, RealTable):
             learned, errors = learn(self, self.lesson, table, backend)
             return Scores(*table.fitness(errors), models=learned)
-        rows = table.on(backend, "for_networks")
-        errors, wrong = map_models(TruthErrors(backend.wide), self, backend, shared=rows)
+        errors, wrong = self._errors_in_tiles(table, LOSSES["squared"], backend)
         return Scores(table.fitness(errors)[0], solved=wrong == 0)
 
+    def _errors_in_tiles(self, table: Table, loss: Loss, backend: Backend) -> np.ndarray:
+        rows = 128 if backend.wide else 8
+        function, blocks = TableErrors(loss, backend.wide), table.on(backend, "for_networks", rows)
+        row_bytes = 4 * blocks[0].shape[1] * backend.wide  # a CPU's stay in the cache
+
+        def work_bytes(slots: int) -> int:
+            return row_bytes * (slots + self.task.outputs)
+
+        return map_models(function, self, backend, shared=blocks, work_bytes=work_bytes).T
+
     def errors(self, table: RealTable, backend: Backend) -> np.ndarray:
+        if len(self) >= TILE // 2 and self.slots().mean() < _FEWEST_SLOTS_ON_TABLES:
+            return self._errors_in_tiles(table, table.loss, backend)[0]
         errors = np.empty(len(self), np.float32)
 
         def score(members: np.ndarray, networks: PaddedNetworks, depth: int) -> Call:

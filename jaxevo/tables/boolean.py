@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxevo.devices import round_up
-from jaxevo.tables.table import Table, in_blocks
+from jaxevo.tables.table import Table, in_blocks, row_blocks
 
-ROWS_IN_A_BLOCK = 8
 WORDS_IN_A_BLOCK = 512
 
 
@@ -26,11 +25,8 @@ class BooleanTable(Table):
     def fitness(self, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return len(self) - errors.astype(np.float64), errors == 0
 
-    @functools.cached_property
-    def for_networks(self) -> tuple[np.ndarray, ...]:
-        """Inputs, targets and weights as float32 [blocks, rows, ...]. Padding has no weight."""
-        columns = self.x, self.y, np.ones(len(self))
-        return tuple(in_blocks(column.astype(np.float32), ROWS_IN_A_BLOCK) for column in columns)
+    def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
+        return row_blocks(self.x, self.y[:, None], np.ones(len(self)), block)
 
     @functools.cached_property
     def for_trees(self) -> tuple[np.ndarray, Words]:
@@ -42,5 +38,5 @@ class BooleanTable(Table):
 
         y, valid = (packed(bits[:, None])[0] for bits in (self.y, np.ones(len(self), bool)))
         salts = np.random.default_rng(0).integers(2**32, size=(2, len(y)), dtype=np.uint32)
-        x = in_blocks(packed(self.x).T, WORDS_IN_A_BLOCK).swapaxes(1, 2)
+        x = in_blocks(packed(self.x).T, min(len(y), WORDS_IN_A_BLOCK)).swapaxes(1, 2)
         return np.ascontiguousarray(x), Words(y, valid, salts)

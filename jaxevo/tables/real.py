@@ -11,7 +11,7 @@ from jaxevo.devices import round_up
 from jaxevo.labels import Labels
 from jaxevo.summing import plain_sums
 from jaxevo.tables.losses import Loss, fit_line, misfit
-from jaxevo.tables.table import Table
+from jaxevo.tables.table import Table, row_blocks
 from jaxevo.units import Scaling
 
 ROWS_IN_A_BLOCK = 512
@@ -110,6 +110,17 @@ class RealTable(Table):
     def network_scaling(self) -> Scaling:
         means, spreads = self._moments(self.x)
         return Scaling(means, np.where(spreads > 0, spreads, 1))
+
+    def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
+        x, y, weights = row_blocks(
+            self.network_scaling.apply(self.x), self.scaled_y, self.weights, block
+        )
+        spare = -len(x) % max(
+            1, round_up(len(x)) // 8
+        )  # so that similar tables share compiled code
+        return tuple(
+            np.concatenate([a, np.zeros((spare, *a.shape[1:]), a.dtype)]) for a in (x, y, weights)
+        )
 
     @functools.cached_property
     def network_batches(self) -> tuple[np.ndarray, ...]:

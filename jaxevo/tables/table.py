@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.devices import Backend
+from jaxevo.devices import Backend, round_up
 
 
 class Table(abc.ABC):
@@ -27,6 +27,10 @@ class Table(abc.ABC):
     def fitness(self, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From models' errors, their fitness and whether they solve the table."""
 
+    @abc.abstractmethod
+    def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
+        """As `row_blocks` gives it."""
+
     def on(self, backend: Backend, form: str, *arguments: Any) -> Any:
         """The named property, or method's result, on the backend's device. It is sent only once."""
         if (key := (backend.device, form, *arguments)) not in self._sent:
@@ -40,7 +44,12 @@ class Table(abc.ABC):
 
 
 def in_blocks(array: np.ndarray, length: int) -> np.ndarray:
-    """Cuts the first axis into blocks of at most this length, padded with zeros."""
-    length = min(len(array), length)
+    """Cuts the first axis into blocks of this length, padded with zeros."""
     padding = [(0, -len(array) % length)] + [(0, 0)] * (array.ndim - 1)
     return np.pad(array, padding).reshape(-1, length, *array.shape[1:])
+
+
+def row_blocks(x: np.ndarray, y: np.ndarray, weights: np.ndarray, block: int) -> tuple:
+    """Each as float32 [blocks, rows, ...], with a power of two of rows. Padding has no weight."""
+    block = min(block, round_up(len(x)))
+    return tuple(in_blocks(part.astype(np.float32), block) for part in (x, y, weights))

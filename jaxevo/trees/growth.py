@@ -22,6 +22,7 @@ MAX_DEPTH = 16
 NO_SPROUT = -1  # in place of a root
 CONSTANT_SHARE = 0.25  # of a real-valued tree's leaves
 CONSTANT_RANGE = 2.0
+_SMALL = 32  # nodes
 
 
 def ramped_trees(
@@ -49,17 +50,22 @@ def spread(forest: Forest, wanted: np.ndarray) -> Forest:
 def _random_trees(
     rng: np.random.Generator, grammar: Grammar, depths: np.ndarray, full_to: np.ndarray
 ) -> Forest:
-    # Each tree is made twice from its own stream: once to learn its size, then in its place.
     key, sizes = draw_key(rng), np.empty(len(depths), np.int64)
 
-    def fill(forest: Forest | None, start: int, stop: int) -> None:
-        into = forest or Forest(np.empty(grammar.max_size, np.int64), np.zeros_like(sizes))
-        waiting = np.empty(MAX_ARITY * (MAX_DEPTH + 1), np.int64)
-        _grow(grammar, depths, full_to, into, sizes, key, start, stop, new_stream(), waiting)
+    def fill(forest: Forest | None) -> None:
+        def block(start: int, stop: int) -> None:
+            into = forest or Forest(np.empty(grammar.max_size, np.int64), np.zeros_like(sizes))
+            waiting = np.empty(MAX_ARITY * (MAX_DEPTH + 1), np.int64)
+            _grow(grammar, depths, full_to, into, sizes, key, start, stop, new_stream(), waiting)
 
-    host.in_blocks(len(sizes), lambda start, stop: fill(None, start, stop))
+        host.in_blocks(len(sizes), block)
+
+    # Unless all are small, each tree is made twice from its own stream: first to learn its size.
+    sizes[:] = _SMALL
+    if max(2, *grammar.arities.tolist()) ** (1 + int(depths.max(initial=0))) > _SMALL:
+        fill(None)
     forest = empty_forest(sizes)
-    host.in_blocks(len(sizes), lambda start, stop: fill(forest, start, stop))
+    fill(forest)
     return forest
 
 

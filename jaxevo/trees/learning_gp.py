@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple, Self, cast
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
 
@@ -12,24 +12,15 @@ from jaxevo.models import Model, Models
 from jaxevo.settings import Between, Count, PopulationSize, Share
 from jaxevo.task import Scores, Task
 from jaxevo.trees import growth, library, mgg
-from jaxevo.trees.blocks import NO_BLOCK, BlockRules, Brood, breed, replace_blocks
-from jaxevo.trees.forest import Forest, select, span_of
+from jaxevo.trees.blocks import BlockRules, Brood, breed, replace_blocks
+from jaxevo.trees.forest import Forest, select, sizes_of, span_of
 from jaxevo.trees.language import Grammar
 from jaxevo.trees.library import Library
 from jaxevo.trees.population import LearningTrees, SubtreeScores, Trees
+from jaxevo.trees.traits import NO_PLACE, Traits, contested_places, judge
 from jaxevo.trees.tree_settings import TreeSettings
 
 _NEEDS_A_TABLE = "LearningGP must score subtrees, so it needs a table problem; use GP"
-
-
-class Traits(NamedTuple):
-    """What is known of each of P trees."""
-
-    learner: np.ndarray  # [P] bool
-    blocks: np.ndarray  # [P] int64, where its building block begins, or NO_BLOCK
-    errors: np.ndarray  # [P] float32: a learner's block's, and otherwise the whole tree's
-    charged: np.ndarray  # [P] int64, the size that it pays for: a learner's block's, or 0
-    fingerprints: np.ndarray  # [P] integers, of the outputs that gave the error
 
 
 @dataclasses.dataclass(frozen=True)
@@ -175,49 +166,33 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
 
     def _learn(self, state: LearningState, scores: SubtreeScores) -> tuple[Forest, Traits]:
         """Each scored tree as it would join the population, and its traits."""
-        forest, learner = state.trees.forest, state.trees.learns
-        blocks = np.where(learner, scores.best, NO_BLOCK)
-        if state.evaluations:
-            # A tree whose best subtree is all of it has nothing to learn: it was born with that.
-            learner = learner & (self.root_blocks | (scores.best > 0))
-            blocks = np.where(learner, blocks, _better_carried(state.brood, scores.errors))
-        judged = forest.roots + blocks * learner
-        errors = scores.errors[judged]
-        # Real-valued subtrees with the very same error are taken to have the same outputs.
-        prints = (
-            errors.view(np.int32) if scores.fingerprints is None else scores.fingerprints[judged]
-        )
+        forest, carried = state.trees.forest, state.brood.carried if state.evaluations else None
+        traits = judge(forest, state.trees.learns, scores, carried, self.root_blocks)
+        learner, blocks = traits.learner, traits.blocks
 
         if state.library is not None and scores.fingerprints is not None:
             grammar = state.trees.language.grammar
             library.feed(state.library, forest, scores.fingerprints, grammar)
-            entries = library.look_up(state.library, prints)
-            no_longer = span_of(state.library.nodes[entries]) <= span_of(forest.nodes[judged])
+            entries = library.look_up(state.library, traits.fingerprints)
+            no_longer = span_of(state.library.nodes[entries]) <= traits.charged
             known = np.flatnonzero(learner & (entries != library.UNKNOWN) & no_longer)
             shorter = library.expand(state.library, entries[known], grammar)
             forest = replace_blocks(forest, known, blocks, shorter)
+            traits.charged[known] = sizes_of(shorter)
         if not self.keep_introns:
             forest = Forest(forest.nodes, forest.roots + blocks * learner)
-            blocks = blocks * ~learner
-        charged = span_of(forest.nodes[forest.roots + blocks * learner]) * learner
-        return forest, Traits(learner, blocks, errors, charged, prints)
+            blocks[learner] = 0
+        return forest, traits
 
     def _replace_parents(self, state: LearningState, children: Forest, traits: Traits) -> None:
-        (recipients, donors), standing = state.parents, state.traits
-
-        def costs(of: Traits, members: Any) -> np.ndarray:
-            return log_score(of.errors[members], of.charged[members], state.cost_variance)
-
-        wins, donor_loses = mgg.contest(
-            costs(traits, ...), costs(standing, recipients), costs(standing, donors)
-        )
-        wins &= ~state.brood.discarded
-        winners = np.flatnonzero(wins)
+        standing = state.traits
+        places = contested_places(traits, standing, state.parents, state.cost_variance)
+        (winners,) = ((places != NO_PLACE) & ~state.brood.discarded).nonzero()
         if self.reject_duplicates:
             everyone = np.concatenate([standing.fingerprints, traits.fingerprints[winners]])
             firsts = np.unique(everyone, return_index=True)[1] - self.population
             winners = winners[firsts[firsts >= 0]]
-        places = np.where(donor_loses, donors, recipients)[winners]
+        places = places[winners]
         state.residents.replace(places, select(children, winners))
         for old, new in zip(standing, traits, strict=True):
             old[places] = new[winners]
@@ -232,17 +207,3 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         drawn = 1 + rng.integers(known.used[0], size=(self.entry_draws, np.count_nonzero(mutating)))
         entries = drawn[span_of(known.nodes[drawn]).argmin(0), np.arange(drawn.shape[1])]
         return growth.spread(library.expand(known, entries, grammar), mutating)
-
-
-def log_score(errors: np.ndarray, sizes: np.ndarray, variance: float) -> np.ndarray:
-    """The logarithm of error × exp(size² / σ²), which itself would overflow. Lower is better."""
-    with np.errstate(divide="ignore"):
-        return np.log(errors, dtype=np.float64) + sizes * sizes / variance
-
-
-def _better_carried(brood: Brood, errors: np.ndarray) -> np.ndarray:
-    """Of the blocks that each child inherited, the one with less error; NO_BLOCK if none."""
-    own = errors[brood.forest.roots[:, None] + np.maximum(brood.carried, 0)]
-    first, second = brood.carried[:, 0], brood.carried[:, 1]
-    better = np.where((second != NO_BLOCK) & (own[:, 1] < own[:, 0]), second, first)
-    return np.where(first == NO_BLOCK, second, better)

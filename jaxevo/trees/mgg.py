@@ -4,11 +4,12 @@ Pairs are drawn in disjoint batches, so that a whole batch can be scored at once
 """
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
 from jaxevo import memory
-from jaxevo.host import kernel
+from jaxevo.host import helper, kernel
 from jaxevo.streams import Stream, below, draw_key, new_stream, seek
 from jaxevo.trees.forest import Forest, compact, copy_nodes, copy_trees, sizes_of, subtree
 
@@ -65,9 +66,8 @@ class Residents:
         _slide(nodes, self.forest, living)
 
 
-def contest(
-    costs: np.ndarray, recipient_costs: np.ndarray, donor_costs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+@helper
+def contest(costs: Any, recipient_costs: Any, donor_costs: Any) -> tuple[Any, Any]:
     """Whether each child is no worse than its worse parent, and whether that is the donor."""
     return costs <= np.maximum(recipient_costs, donor_costs), donor_costs > recipient_costs
 

@@ -47,12 +47,13 @@ def plan_chunks(sizes: np.ndarray, backend: Backend, bytes_a_node: int) -> list[
         width = min(round_up(len(sizes), 256, 8), 2**14, most)
         most_buckets = most // width
     lengths = sizes[order[::width]]
-    ends = np.concatenate([[0], np.cumsum(lengths)])
+    ends = np.zeros(1 + len(lengths), np.int64)
+    lengths.cumsum(out=ends[1:])
     chunks, first = [], 0
     while first < len(lengths):
         # A GPU runs every position, while a CPU stops at the last one in use.
         positions = round_up(int(lengths[first]), least, factor=2 if backend.wide else 4)
-        last = int(np.searchsorted(ends, ends[first] + positions, "right")) - 1
+        last = int(ends.searchsorted(ends[first] + positions, "right")) - 1
         last = min(last, first + most_buckets)
         starts = ends[first : last + 1] - ends[first]
         members = order[first * width : last * width]
