@@ -90,22 +90,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--noise", type=float, nargs="+", default=[0, 0.01])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[FIRST_HELD_OUT_SEED + 1])
     options = parser.parse_args()
     with options.file.open(newline="") as file:
         rows = list(csv.DictReader(file))
 
-    def summary(noise: float) -> list:
-        found = [attempt(row, noise, FIRST_HELD_OUT_SEED, seconds=options.seconds) for row in rows]
+    def summary(noise: float, seed: int) -> list:
+        found = [attempt(row, noise, seed, seconds=options.seconds) for row in rows]
         return [
             f"{noise:.0%}",
+            f"{seed:,}",
             f"{sum(each['recovered'] for each in found)} of {len(rows)}",
             sum(each["true"] for each in found),
             f"{np.median([each['seconds'] for each in found]):.2f}",
             ", ".join(each["name"] for each in found if not each["true"]),
         ]
 
-    header = ["noise", "recovered", "as the true formula", "median s", "not found as such"]
-    print_table(f"1,000 rows, at most {options.seconds:g} s each", header, map(summary, (0, 0.01)))
+    header = ["noise", "seed", "recovered", "as the true formula", "median s", "not found as such"]
+    cases = (summary(noise, seed) for noise in options.noise for seed in options.seeds)
+    print_table(f"1,000 rows, at most {options.seconds:g} s each", header, cases)
 
 
 if __name__ == "__main__":

@@ -57,14 +57,23 @@ def network_rows(folder: Path, seeds: range) -> Iterator[list]:
     mlp = scaled(MLPRegressor(max_iter=2000, random_state=0))
     mlp = TransformedTargetRegressor(mlp, transformer=StandardScaler())
     for name in datasets.REGRESSION:
-        errors, links = [], []
+        errors, links, seconds = [], [], []
         for x, fresh, y, truth in datasets.splits(*datasets.read(folder, name), seeds):
-            ours = NetworkRegressor(seconds=10, random_state=seeds[0])
+            ours = NetworkRegressor(seconds=20, generations=100, random_state=seeds[0])
             errors.append([mse(model.fit(x, y).predict(fresh), truth) for model in (ours, mlp)])
             links.append(ours.best_.n_links)
+            seconds.append(ours.history_[-1].seconds)
         own, other = geometric_mean(errors)
         mlp_links = MLP_HIDDEN * (x.shape[1] + 1)
-        yield [name, f"{own:.3g}", f"{other:.3g}", f"{own / other:.2f}", max(links), mlp_links]
+        yield [
+            name,
+            f"{own:.3g}",
+            f"{other:.3g}",
+            f"{own / other:.2f}",
+            max(links),
+            mlp_links,
+            f"{max(seconds):.0f}",
+        ]
 
 
 def classification_rows(folder: Path, seeds: range) -> Iterator[list]:
@@ -96,7 +105,7 @@ PARTS: dict[str, tuple[str, str, Callable]] = {
     ),
     "networks": (
         "Test MSE, as a geometric mean",
-        "`NetworkRegressor`, 10 s|MLP|over the MLP's|most links|the MLP's links",
+        "`NetworkRegressor`|MLP|over the MLP's|most links|the MLP's links|most s",
         network_rows,
     ),
     "classes": (

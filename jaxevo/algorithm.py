@@ -1,14 +1,16 @@
 """The calls that every algorithm answers."""
 
 import abc
-from collections.abc import Iterable, Sequence
+import inspect
+from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxevo import memory
-from jaxevo.models import Model, Models
+from jaxevo.model import Model
+from jaxevo.models import Models
 from jaxevo.settings import Seed, Settings, check
 from jaxevo.task import Scores, Task
 
@@ -23,7 +25,10 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
 
     @abc.abstractmethod
     def start(self, task: Task, seed: int) -> State:
-        """The state that holds a first, random population."""
+        """The state that holds a first, random population.
+
+        A method that can start from models takes them as a third argument, `champions`.
+        """
 
     @abc.abstractmethod
     def ask(self, state: State) -> Models:
@@ -32,10 +37,6 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
     @abc.abstractmethod
     def advance(self, state: State, scores: Scores) -> State:
         """The state after the asked models got these scores, which `tell` has checked."""
-
-    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> State:
-        """The same as `start`, with these models in the first population."""
-        raise ValueError(f"{type(self).__name__} cannot start from initial models")
 
     def bytes_each(self, task: Task) -> int:
         """The host memory that a run needs for each individual, before they have grown."""
@@ -71,7 +72,9 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
             raise ValueError(
                 f"initial has {len(champions):,} models, and population is {self.population:,}"
             )
-        return self.start_from(champions, task, seed) if champions else self.start(task, seed)
+        if champions and "champions" not in inspect.signature(self.start).parameters:
+            raise ValueError(f"{type(self).__name__} cannot start from initial models")
+        return self.start(task, seed, *[champions] * bool(champions))
 
     def tell(self, state: State, scores: Scores | ArrayLike) -> State:
         """Takes one score for each asked model. Higher is better; NaN and infinities rank last."""

@@ -1,6 +1,5 @@
 """Saving a search as it goes, and resuming it."""
 
-import dataclasses
 import json
 import math
 import os
@@ -15,9 +14,8 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from jaxevo import processes, snapshots, storage
+from jaxevo import identity, processes, snapshots, storage
 from jaxevo.algorithm import Algorithm
-from jaxevo.functions import NamedFunction
 from jaxevo.problems.problem import Problem
 from jaxevo.settings import Seconds, check
 
@@ -25,7 +23,6 @@ FORMAT = "jaxevo checkpoint"
 VERSION = 1
 DEFAULT_SECONDS = 30.0
 _MOST_TIME = 0.025  # the share of a run that saves may take, whatever the interval
-_PROBED = 8  # models whose scores tell one problem from another
 
 
 class Checkpoint:
@@ -60,8 +57,7 @@ class Checkpoint:
         check("seconds", seconds, Seconds)
         self.path, self.state, self.steps, self.interrupted = Path(path), state, 0, False
         self._algorithm, self._seconds, self._due = algorithm, seconds, -math.inf
-        self._identity = _identity(algorithm, state, problem)
-        self._probe = _probe(algorithm, problem) if problem else None
+        self._identity = identity.identify(algorithm, state, problem)
         self._handler: Any = None
         if self.path.exists():
             self.steps, self.state = self._load()
@@ -123,7 +119,7 @@ class Checkpoint:
         writer = snapshots.Writer()
         writer.write((self.steps, self.state))
         header = {"format": FORMAT, "version": VERSION, "identity": self._identity}
-        text = json.dumps(header | {"probe": self._probe, "objects": writer.objects})
+        text = json.dumps(header | {"objects": writer.objects})
         with storage.replacing(self.path) as file:
             np.savez(file, manifest=np.frombuffer(text.encode(), np.uint8), **writer.arrays)
         self._saved_steps = self.steps
@@ -145,58 +141,4 @@ class Checkpoint:
             return "is not a checkpoint"
         if manifest["version"] != VERSION:
             return f"has format version {manifest['version']!r}, and this release reads {VERSION}"
-        for name, value in self._identity.items():
-            # A setting that is newer than the file was at its default.
-            default = getattr(type(self._algorithm), name.removeprefix("the setting "), value)
-            if (saved := manifest["identity"].get(name, _text(default))) != value:
-                return f"is from a run in which {name} was {saved}, not {value}"
-        if not _agree(manifest["probe"], self._probe):
-            return "is from another problem, which behaved differently with the same models"
-        return None
-
-
-def _identity(algorithm: Algorithm, state: Any, problem: Problem | None) -> dict[str, str]:
-    task = problem.task if problem else algorithm.ask(state).task
-    parts: dict[str, Any] = {
-        "the algorithm": type(algorithm).__name__,
-        "the problem": type(problem).__name__ if problem else "left to ask and tell",
-        "the number of inputs": task.inputs,
-        "the number of outputs": task.outputs,
-        "the seed": getattr(state, "seed", None),
-    }
-    parts |= {f"the problem's {k}": v for k, v in (problem.identity() if problem else {}).items()}
-    settings = getattr(algorithm, "__dataclass_fields__", ())
-    parts |= {f"the setting {name}": getattr(algorithm, name) for name in settings}
-    return {name: _text(value) for name, value in parts.items()}
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, tuple):
-        return ", ".join(map(_text, value))
-    if isinstance(value, NamedFunction):
-        return value.name if value.built_in else f"{value.name} = {value.python}"
-    return str(value).removesuffix(".0")
-
-
-def _probe(algorithm: Any, problem: Problem) -> dict[str, Any] | None:
-    """A few fixed models' scores, since a function or a simulator cannot be compared directly.
-
-    They count only where they repeat, and only on the same machine, as rounding can be chaotic.
-    """
-    task = problem.task
-    if task.table is not None or task.kind == "boolean":
-        return None
-    small = dataclasses.replace(algorithm, population=min(_PROBED, algorithm.population))
-    few, backend = small.ask(small.start(task, 0)), problem.backend()
-    once, again = (problem.evaluate(few, backend).fitness.tolist() for _ in range(2))
-    machine = f"{backend.device.device_kind}, jax {jax.__version__}, models {few.sizes.tolist()}"
-    scales = task.units.inputs.scales.tolist() if task.units else []
-    return {"machine": machine, "scores": once, "scales": scales} if once == again else None
-
-
-def _agree(old: dict[str, Any] | None, new: dict[str, Any] | None) -> bool:
-    """Most scores are enough, as two processors of one kind may round differently."""
-    if old is None or new is None or old["machine"] != new["machine"]:
-        return True
-    same = np.isclose(old["scores"], new["scores"], rtol=1e-4, atol=0).mean() >= 0.5
-    return bool(same and np.allclose(old["scales"], new["scales"], rtol=0.2, atol=0))
+        return identity.difference(manifest["identity"], self._identity, self._algorithm)

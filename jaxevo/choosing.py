@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxevo.front import Champion
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.result import Result
 from jaxevo.tables.real import RealTable
 

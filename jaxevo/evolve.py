@@ -12,6 +12,7 @@ from typing import Annotated
 from jaxevo import memory, processes
 from jaxevo.algorithm import Algorithm, Initial
 from jaxevo.checkpoint import Checkpoint
+from jaxevo.devices import Backend
 from jaxevo.front import Front
 from jaxevo.problems.problem import Problem
 from jaxevo.progress import Progress
@@ -91,43 +92,24 @@ def evolve(
     _check_arguments(algorithm, problem, limits)
     problem.prepare()
     backend = problem.backend()
-    run = Run(
-        algorithm, problem, seed, algorithm.begin(problem.task, seed, initial), Front(problem)
-    )
+    state = algorithm.begin(problem.task, seed, initial)
+    run = Run(algorithm, problem, seed, state, Front(problem))
+    del state  # or the first population would stay in memory
     keeper = None if checkpoint is None else Checkpoint(checkpoint, algorithm, run, problem=problem)
     run = keeper.state if keeper else run
     started -= run.seconds
     total = generations or (evaluations and -(-evaluations // algorithm.population))
     bar = Progress(progress, backend.name, len(run.history), total)
 
+    def announce(report: Report) -> bool:
+        bar.show(report, run.front.fitness)
+        return callback is not None and bool(callback(report))
+
     with keeper or contextlib.nullcontext(), bar:
-
-        def wishes_to_stop(report: Report | None) -> bool:
-            if report is not None:
-                bar.show(report, run.front.fitness)
-            return report is not None and callback is not None and bool(callback(report))
-
-        try:
-            reason = _agreed(limits.reason_to_stop(run, started))
-            while reason is None:
-                report = run.step(backend, started)
-                reason = limits.reason_to_stop(run, started)
-                if keeper:
-                    keeper.update(run)
-                if wishes_to_stop(report):
-                    reason = reason or "callback"
-                reason = _agreed(
-                    reason or ("interrupted" if keeper and keeper.interrupted else None)
-                )
-        except KeyboardInterrupt:
-            if not run.history:
-                raise
-            reason = "interrupted"
-        finally:
-            memory.release()
+        reason = _go_on(run, backend, started, limits, keeper, announce)
         unfinished = [run.report()] if run.fitness and run.is_whole else []
         for report in unfinished:
-            wishes_to_stop(report)
+            announce(report)
 
     champion = run.front.champion()
     return Result(
@@ -144,6 +126,35 @@ def evolve(
         problem=problem,
         _front=run.front,
     )
+
+
+def _go_on(
+    run: Run,
+    backend: Backend,
+    started: float,
+    limits: _Limits,
+    keeper: Checkpoint | None,
+    announce: Callable[[Report], bool],
+) -> Reason:
+    """Takes steps until there is a reason to stop."""
+    try:
+        reason = limits.reason_to_stop(run, started)
+        while (reason := _agreed(reason)) is None:
+            report = run.step(backend, started)
+            reason = limits.reason_to_stop(run, started)
+            if keeper:
+                keeper.update(run)
+            if report and announce(report):
+                reason = reason or "callback"
+            if keeper and keeper.interrupted:
+                reason = reason or "interrupted"
+    except KeyboardInterrupt:
+        if not run.history:
+            raise
+        return "interrupted"
+    finally:
+        memory.release()
+    return reason
 
 
 def _check_arguments(algorithm: Algorithm, problem: Problem, limits: _Limits) -> None:

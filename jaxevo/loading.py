@@ -7,7 +7,7 @@ from typing import Literal
 
 from jaxevo import storage
 from jaxevo.labels import Labels
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.networks.activations import Activation
 from jaxevo.networks.network import Network
 from jaxevo.settings import check

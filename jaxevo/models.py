@@ -1,149 +1,21 @@
-"""What networks and trees have in common: one champion, and a whole population."""
+"""What a population does, whether of networks or of trees."""
 
 import abc
 import functools
-import os
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo import display, export, storage
-from jaxevo.batch import HAS_MEMORY, Batch, check_inputs
+from jaxevo.batch import Batch, check_inputs
 from jaxevo.devices import TILE, Backend, round_up
-from jaxevo.labels import Labels
-from jaxevo.tables.losses import sigmoid
+from jaxevo.model import Model
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
 from jaxevo.tiling import FEWEST_SLOTS
 
-_ROWS_AT_ONCE = 2**14  # keeps intermediate values in the cache
 _TABLES_ONLY = "these models can be scored only on a table"
-
-
-class Model(abc.ABC):
-    """One evolved model."""
-
-    kind: ClassVar[str]  # names the class in saved files
-    inputs: int
-    outputs: int
-    labels: Labels
-
-    @property
-    @abc.abstractmethod
-    def size(self) -> int:
-        """The measure of size that a front trades against fitness."""
-
-    @property
-    def memory(self) -> int | None:
-        """The numbers that a recurrent model keeps between steps; None for any other."""
-        return None
-
-    @property
-    def input_names(self) -> list[str]:
-        return list(self.labels.inputs or export.input_names(self.inputs))
-
-    @abc.abstractmethod
-    def compute(self, columns: list[Any]) -> list[Any]:
-        """Maps an array for each input and memory to one for each output and memory.
-
-        They are NumPy's or JAX's, as given.
-        """
-
-    @abc.abstractmethod
-    def to_python(self) -> str:
-        """The source of `def model(x0, x1, ...)`, which needs only `math`."""
-
-    @abc.abstractmethod
-    def to_record(self) -> dict[str, Any]:
-        """What is particular to this kind of model, as plain JSON values."""
-
-    def __call__(self, x: ArrayLike) -> Any:
-        """Maps [..., inputs] to [..., outputs].
-
-        JAX arrays stay in JAX, at their own precision. All else is computed in NumPy's float64.
-        A model that knows its inputs' names picks them from a data frame by name.
-        """
-        if self.memory is not None:
-            raise TypeError(HAS_MEMORY)
-        return self.step((), x)[1]
-
-    def initial_state(self, shape: tuple[int, ...] = ()) -> Any:
-        """The memory at the start of an episode, or of episodes in this shape side by side."""
-        return () if self.memory is None else np.zeros((*shape, self.memory))
-
-    def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
-        """One step of an episode: the next state, and the outputs as for a call."""
-        xp: Any = jnp if isinstance(x, jax.Array) or isinstance(state, jax.Array) else np
-        rows = xp.asarray(self._by_name(x), float)
-        rows = rows.astype(jnp.result_type(x, float)) if isinstance(x, jax.Array) else rows
-        check_inputs(rows.shape, self.inputs)
-        if xp is np and rows.ndim == 2 and len(rows) > _ROWS_AT_ONCE and self.memory is None:
-            parts = (rows[n : n + _ROWS_AT_ONCE] for n in range(0, len(rows), _ROWS_AT_ONCE))
-            return state, np.concatenate(list(map(self, parts)))
-        if self.memory is not None:
-            state = xp.asarray(state)
-            if state.shape[-1:] != (self.memory,):
-                raise ValueError("the state must come from this model's initial_state() or step()")
-            rows = xp.concatenate(
-                [rows, xp.broadcast_to(state, (*rows.shape[:-1], self.memory))], -1
-            )
-        columns = self.compute([rows[..., i] for i in range(rows.shape[-1])])
-        values = xp.stack([xp.broadcast_to(column, rows.shape[:-1]) for column in columns], -1)
-        outputs, actions = values[..., : self.outputs], self.labels.actions
-        state = state if self.memory is None else values[..., self.outputs :]
-        return state, actions.limit(xp, outputs) if actions else outputs
-
-    def action(self, outputs: Any) -> Any:
-        """What to pass to the environment, for a model from `problems.Control`."""
-        if self.labels.actions is None:
-            raise ValueError("this model is not a policy; its outputs are all that it gives")
-        xp: Any = jnp if isinstance(outputs, jax.Array) else np
-        return self.labels.actions.choose(xp, xp.asarray(outputs))
-
-    def probabilities(self, x: ArrayLike) -> np.ndarray:
-        """[..., classes] for a model from `problems.Classification`."""
-        odds = self._log_odds(x)
-        if self.outputs == 1:
-            return np.concatenate([sigmoid(np, -odds), sigmoid(np, odds)], -1)
-        logs = -np.logaddexp(0, -odds)
-        return np.exp(logs - np.logaddexp.reduce(logs, -1, keepdims=True))
-
-    def classify(self, x: ArrayLike) -> np.ndarray:
-        """[...] the likeliest label, for a model from `problems.Classification`."""
-        indices = self.class_indices(x)
-        return np.array(self.labels.classes)[indices]
-
-    def class_indices(self, x: ArrayLike) -> np.ndarray:
-        odds = self._log_odds(x)
-        return (odds[..., 0] > 0).astype(int) if self.outputs == 1 else odds.argmax(-1)
-
-    def _log_odds(self, x: ArrayLike) -> np.ndarray:
-        if self.labels.classes is None:
-            raise ValueError("this model is not a classifier; call it to get its outputs")
-        odds = np.asarray(self(x))
-        if np.isnan(odds).any():
-            row = np.argwhere(np.isnan(odds))[0, 0]
-            raise ValueError(f"the model is undefined in row {row}, so it has no class for it")
-        return odds
-
-    def _by_name(self, x: Any) -> Any:
-        columns = getattr(x, "columns", ())
-        if self.labels.inputs is None or not any(isinstance(name, str) for name in columns):
-            return x
-        if missing := [name for name in self.labels.inputs if name not in columns]:
-            raise ValueError(f"the table lacks the column {missing[0]!r}")
-        return x[list(self.labels.inputs)]
-
-    def _repr_html_(self) -> str:
-        return display.as_html(str(self), lambda plots: plots.model(self))
-
-    def save(self, path: str | os.PathLike) -> None:
-        """Writes versioned JSON, which `jaxevo.load` reads."""
-        shape = {"inputs": self.inputs, "outputs": self.outputs, "labels": self.labels.to_record()}
-        storage.write(path, self.kind, shape | self.to_record())
 
 
 class Models(abc.ABC):

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from jaxevo import display, storage
 from jaxevo.front import Champion, Front
-from jaxevo.models import Model, Models
+from jaxevo.model import Model
+from jaxevo.models import Models
 from jaxevo.problems.problem import Problem
 
 Reason = Literal[

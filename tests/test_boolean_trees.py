@@ -162,7 +162,7 @@ def test_a_bad_tree_file_is_refused_with_the_cause(tmp_path, symbols, message):
         (lambda: GP(primitives="and"), "primitives must be a list"),
         (lambda: GP(primitives=[]), "from 1 to 100 primitives"),
         (lambda: GP(primitives=["and", "add"]), "all Boolean or all real"),
-        (lambda: GP(primitives=[Primitive("and", 2, max, "{0}", True)]), "'and' is taken"),
+        (lambda: GP(primitives=[Primitive("and", 2, jnp.maximum, "{0}", True)]), "'and' is taken"),
         (lambda: GP(max_size=70_000), "max_size must be a whole number from 1 to 65,535"),
         (lambda: GP(point_rate=0.9), "must sum to at most 1"),
         (lambda: GP(min_depth=7), "min_depth must be at most max_depth"),

@@ -46,6 +46,7 @@ def simulate(step, force, steps):
 
 
 @pytest.mark.parametrize(("force", "steps", "expected"), REFERENCE_STATES)
+@pytest.mark.usefixtures("on_the_cpu")
 def test_the_physics_reaches_the_reference_states(force, steps, expected):
     with float64():
         for step in (exact_step, pole.control_step):

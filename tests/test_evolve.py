@@ -92,6 +92,7 @@ def test_a_second_run_of_the_same_shapes_compiles_nothing(make):
     assert events == []
 
 
+@pytest.mark.usefixtures("on_the_cpu")
 def test_only_a_new_shape_compiles():
     with counting_compilations() as events:
         evolve(NNDT(), problems.Parity(9), generations=4)

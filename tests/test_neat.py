@@ -3,11 +3,11 @@ import pytest
 
 from jaxevo import NEAT, evolve, problems
 from jaxevo.networks import topology
+from jaxevo.networks.census import Census
 from jaxevo.networks.crossover import NO_PARENT
 from jaxevo.networks.gene_pools import DISABLED, empty_pool
 from jaxevo.networks.genomes import genes_of
 from jaxevo.networks.mating import Plan
-from jaxevo.networks.species import Census
 from tests.reference.networks import as_dict, as_genomes, step
 from tests.test_network_operators import MINIMAL, assert_well_formed
 

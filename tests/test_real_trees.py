@@ -69,7 +69,10 @@ def test_every_real_subtree_is_scored(backend):
     algorithm = LearningGP(population=200, primitives=REAL.primitives, max_depth=4)
     trees = algorithm.ask(algorithm.start(problem.task, 0))
     parts = [part for tree in plain.read_all(trees.forest, REAL) for part in plain.subtrees(tree)]
-    errors = problem.evaluate(trees, backend).errors
+    spans = zip(trees.forest.roots, trees.sizes, strict=True)
+    errors = problem.evaluate(trees, backend).errors[
+        np.concatenate([r + np.arange(n) for r, n in spans])
+    ]
     assert_mostly_close(1 - errors, [plain_r2(part, x, y, weights) for part in parts])
 
 

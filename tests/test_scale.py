@@ -63,6 +63,7 @@ def test_scores_do_not_depend_on_the_budget_and_agree_between_schedules(name, ba
     assert np.isclose(scores(backend), scores(CPU), rtol=1e-3, atol=1e-3).mean() > 0.97
 
 
+@pytest.mark.usefixtures("on_the_cpu")
 @pytest.mark.parametrize("kind", [NNDT, GP])
 def test_a_population_that_cannot_fit_is_refused_with_one_that_would(kind, monkeypatch):
     monkeypatch.setenv("JAXEVO_MEMORY", "0.01")

@@ -26,6 +26,7 @@ def _paper_rows() -> Iterator[list]:
     for name, algorithm, function, evaluations in (
         ("standard GP with MGG", LearningGP.paper(learners=0), "standard_gp", 100_000),
         ("Learning GP", LearningGP.paper(), "learning_gp", 52_000),
+        ("the same, `batch=2000`", LearningGP.paper(batch=2000), "learning_gp", 52_000),
     ):
         ours = time_run(algorithm, problems.Parity(4), evaluations=evaluations, target=math.inf)
         rate, peer = evaluations / ours.seconds, time_peer("deap_parity", function, evaluations)

@@ -10,14 +10,14 @@ import jax.monitoring
 import psutil
 
 from experiments.reporting import print_table
-from experiments.speed.formulas import pagie
+from experiments.speed.formulas import like_operon, pagie
 from experiments.speed.timing import covered, in_fresh_process, peak_mb, timed
 from jaxevo import GP, NEAT, NNDT, Checkpoint, LearningGP, dispatch, evolve, problems
 
 GENERATIONS = 10
 WORK: dict[str, Callable] = {
     "XOR networks": lambda size: (NNDT(population=size), problems.XOR()),
-    "trees on 64 rows": lambda size: (GP(population=size), problems.Regression(*pagie(64))),
+    "trees on 64 rows": lambda size: (like_operon(size), problems.Regression(*pagie(64))),
     "Learning GP on parity": lambda size: (LearningGP(population=size), problems.Parity(4)),
 }
 
@@ -25,7 +25,17 @@ WORK: dict[str, Callable] = {
 def run() -> None:
     print_table(
         f"Whole generations, over the first {GENERATIONS}",
-        ["work", "population", "ms", "µs each", "host's share", "peak MB", "saving, s", "file, MB"],
+        [
+            "work",
+            "population",
+            "ms",
+            "µs each",
+            "host's share",
+            "mean size",
+            "peak MB",
+            "saving, s",
+            "file, MB",
+        ],
         (
             in_fresh_process(_by_population, name, size)
             for name in list(WORK)[:2]
@@ -69,7 +79,8 @@ def _by_population(name: str, size: int) -> list:
     limits, on_device, saves = {"generations": GENERATIONS, "target": math.inf}, [], []
     evolve(algorithm, problem, **limits)
     with timed(dispatch, "_compute", on_device):
-        seconds = evolve(algorithm, problem, **limits).seconds
+        last = evolve(algorithm, problem, **limits).history[-1]
+    seconds, mean_size, peak = last.seconds, last.evaluated_size / last.evaluations, peak_mb()
     with tempfile.TemporaryDirectory() as folder, timed(Checkpoint, "_write", saves):
         evolve(algorithm, problem, checkpoint=Path(folder, "run"), **limits)
         megabytes = Path(folder, "run").stat().st_size / 1e6
@@ -80,7 +91,7 @@ def _by_population(name: str, size: int) -> list:
         f"{1 - covered(on_device) / seconds:.0%}",
     )
     saving = f"{covered(saves[-1:]):.2f}", f"{megabytes:.0f}"
-    return [name, f"{size:,}", *figures, f"{peak_mb():,.0f}", *saving]
+    return [name, f"{size:,}", *figures, f"{mean_size:.0f}", f"{peak:,.0f}", *saving]
 
 
 def _long_run(name: str) -> list:

@@ -4,7 +4,7 @@ import argparse
 import importlib
 import os
 
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.result import History
 
 OUTPUTS = {

@@ -12,7 +12,7 @@ import pandas as pd
 import jaxevo
 from jaxevo.cli import INTERRUPTED, files, reading
 from jaxevo.cli.selecting import Selection, lines_of, select
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.settings import Seed, check
 
 HELD_OUT = 0.25

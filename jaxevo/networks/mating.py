@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.host import kernel
+from jaxevo.networks.census import Census
 from jaxevo.networks.crossover import NO_PARENT
-from jaxevo.networks.species import Census
 from jaxevo.streams import Stream, below, draw_key, new_stream, seek, uniform
 
 

@@ -10,15 +10,16 @@ from typing import Annotated, Any
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.networks import topology, weights
+from jaxevo.networks.census import Census, Lineages
 from jaxevo.networks.crossover import NO_PARENT, matching_genes, reproduce
 from jaxevo.networks.gene_pools import DISABLED, empty_pool
 from jaxevo.networks.genomes import Genomes
 from jaxevo.networks.mating import MatingRules, Plan, plan_children
 from jaxevo.networks.network_settings import NetworkSettings
 from jaxevo.networks.population import Networks
-from jaxevo.networks.species import Census, Distance, Progress, speciate
+from jaxevo.networks.species import Distance, speciate
 from jaxevo.ranking import apportion, best_first, merit
 from jaxevo.settings import Between, Count, Share, Size
 from jaxevo.task import Scores, Task
@@ -32,7 +33,7 @@ class NEATState:
     generation: int  # counted from 0
     networks: Networks
     species: np.ndarray  # [P] int64
-    progress: Progress
+    lineages: Lineages
     next_node: int
     record: float = -np.inf  # the best fitness so far
     stall: int = 0  # generations since then
@@ -74,31 +75,28 @@ class NEAT(NetworkSettings, Algorithm[NEATState]):
         if self.node_rate + self.link_rate > 1:
             raise ValueError("node_rate and link_rate must sum to at most 1")
 
-    def start(self, task: Task, seed: int) -> NEATState:
-        return self.start_from((), task, seed)
-
-    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> NEATState:
+    def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> NEATState:
         rng, no_hidden = np.random.default_rng([seed, 0]), np.zeros(self.population, int)
         genomes, pool = self.first_networks(rng, task, no_hidden, champions)
         species = self._speciate(genomes, genomes, np.zeros(1, np.int64))
-        networks, progress = self.to_score(genomes, task, 0), Progress.blank(self.max_species)
-        return NEATState(seed, 0, networks, species, progress, pool.next_node)
+        networks, lineages = self.to_score(genomes, task, 0), Lineages.blank(self.max_species)
+        return NEATState(seed, 0, networks, species, lineages, pool.next_node)
 
     def ask(self, state: NEATState) -> Networks:
         return state.networks
 
     def details(self, state: NEATState) -> dict[str, Any]:
-        return state.progress.details()
+        return state.lineages.details()
 
     def advance(self, state: NEATState, scores: Scores) -> NEATState:
         parents, fitness = self.parents(state.networks, scores), scores.fitness
         rng = np.random.default_rng([state.seed, state.generation + 1])
         census = Census.of(fitness, state.species)
-        progress = state.progress.after(census, fitness[census.champions])
+        lineages = state.lineages.after(census, fitness[census.champions])
         stall = 0 if fitness.max() > state.record else state.stall + 1
 
         refocus = stall >= self.refocus_after
-        shares = self.offspring_shares(fitness, census, progress.stalls, refocus)
+        shares = self.offspring_shares(fitness, census, lineages.stalls, refocus)
         rules = MatingRules(self.parent_share, self.crossover_rate, False, self.elite_from)
         plan = plan_children(rng, census, shares, rules)
         children = self._cross(rng, parents, fitness, plan, census.champions)
@@ -110,7 +108,7 @@ class NEAT(NetworkSettings, Algorithm[NEATState]):
             generation=state.generation + 1,
             networks=self.to_score(children, state.networks.task, state.generation + 1),
             species=self._speciate(children, parents, representatives),
-            progress=progress,
+            lineages=lineages,
             next_node=next_node,
             record=max(state.record, float(fitness.max())),
             stall=0 if refocus else stall,

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from jaxevo import export
 from jaxevo.functions import by_saved_name, look_up
 from jaxevo.labels import Labels
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.networks.activations import BUILT_IN, Activation
 from jaxevo.settings import Between, Finite, check
 from jaxevo.task import Width

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.learning import LearningSettings, Lesson
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.networks import activations
 from jaxevo.networks.encoding import encode
 from jaxevo.networks.gene_pools import NodePool, empty_pool

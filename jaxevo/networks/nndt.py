@@ -7,15 +7,16 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.networks import topology, weights
+from jaxevo.networks.census import Census, Lineages
 from jaxevo.networks.crossover import NO_PARENT, reproduce
 from jaxevo.networks.gene_pools import NodePool
 from jaxevo.networks.genomes import Genomes, living_splits
 from jaxevo.networks.mating import MatingRules, Plan, plan_children
 from jaxevo.networks.network_settings import NetworkSettings
 from jaxevo.networks.population import Networks
-from jaxevo.networks.species import Census, Distance, Progress, speciate
+from jaxevo.networks.species import Distance, speciate
 from jaxevo.ranking import apportion, merit
 from jaxevo.settings import Between, Count, Share, Size
 from jaxevo.task import Scores, Task
@@ -32,7 +33,7 @@ class NNDTState:
     networks: Networks
     steps: np.ndarray  # [P] float32, each genome's inherited step, as a share of `weight_step`
     species: np.ndarray  # [P] int64
-    progress: Progress  # in merit
+    lineages: Lineages  # in merit
     pool: NodePool
     patience: int | None  # generations without progress that cause a restart
     record: float = -np.inf  # the population's best fitness at its last progress
@@ -141,10 +142,7 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
     def bytes_each(self, task: Task) -> int:
         return super().bytes_each(task) + 30 * self.initial_hidden * (task.inputs + task.outputs)
 
-    def start(self, task: Task, seed: int) -> NNDTState:
-        return self.start_from((), task, seed)
-
-    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> NNDTState:
+    def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> NNDTState:
         if self.size_penalty and task.table is None:
             raise ValueError("size_penalty needs a Regression or a Classification; set it to 0")
         return self._first_population(task, seed, 0, self.restart_after, champions)
@@ -153,14 +151,11 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         return state.networks
 
     def details(self, state: NNDTState) -> dict[str, Any]:
-        return state.progress.details()
+        return state.lineages.details()
 
     def advance(self, state: NNDTState, scores: Scores) -> NNDTState:
-        task, parents, fitness = (
-            state.networks.task,
-            self.parents(state.networks, scores),
-            scores.fitness,
-        )
+        task, fitness = state.networks.task, scores.fitness
+        parents = self.parents(state.networks, scores)
         generation = state.generation + 1
         rng = np.random.default_rng([state.seed, generation])
         if self.size_penalty:
@@ -169,11 +164,11 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         # Equation 9: a species is as fit as its champion.
         census, merits = Census.of(fitness, state.species), merit(fitness, task.fitness_range)
         champions = census.champions
-        progress = state.progress.after(census, merits[champions], self.stall_gain)
+        lineages = state.lineages.after(census, merits[champions], self.stall_gain)
         record, stall = _track_progress(state, fitness)
         if state.patience is not None and stall >= state.patience:
             fresh = self._first_population(task, state.seed, generation, 2 * state.patience)
-            return dataclasses.replace(fresh, progress=progress.restarted())
+            return dataclasses.replace(fresh, lineages=lineages.restarted())
 
         shares = self.offspring_shares(fitness[champions], merits[champions])
         elite_from = 1 if self.elitism else self.population + 1
@@ -185,7 +180,7 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
 
         chances: Any = self.topology_rate
         if self.topology_schedule:
-            stalls = progress.stalls[: len(shares)].repeat(shares)
+            stalls = lineages.stalls[: len(shares)].repeat(shares)
             chances = self.topology_chance(merits[plan.mothers], stalls, state.generation)
         pool = self._mutate_topology(rng, children, plan, chances, state.pool)
         if generation % POOL_SWEEP == 0:
@@ -198,7 +193,7 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
             networks=self.to_score(children, task, generation, steps),
             steps=steps,
             species=self._speciate(children, parents, champions),
-            progress=progress,
+            lineages=lineages,
             pool=pool,
             record=record,
             stall=stall,
@@ -274,7 +269,7 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
             networks=self.to_score(genomes, task, generation),
             steps=np.ones(self.population, np.float32),
             species=self._speciate(genomes, genomes, np.zeros(1, np.int64)),
-            progress=Progress.blank(self.max_species),
+            lineages=Lineages.blank(self.max_species),
             pool=pool,
             patience=patience,
         )

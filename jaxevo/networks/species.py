@@ -1,10 +1,10 @@
-"""Sorting genomes into species by their distance, and keeping count of each species.
+"""Sorting genomes into species by their distance.
 
 The representatives' genes go into one hash table with a column for each species. A genome then
 costs one look-up a gene, and is compared with all species at once in vector instructions.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from jaxevo.host import helper, kernel
 from jaxevo.networks.gene_pools import DISABLED, target_of
 from jaxevo.networks.genomes import Genomes, first_hidden, genes_of
 from jaxevo.networks.graph import is_bias
-from jaxevo.ranking import best_first
 from jaxevo.streams import scramble
 
 _VACANT = 0  # no gene has this id
@@ -30,63 +29,6 @@ class Distance(NamedTuple):
     biases: float = 1.0  # how much a hidden node's bias counts among the unshared genes
     small: float = 0.0  # between genomes with fewer genes, unshared ones are not normalised
     near_enough: float = 0.0  # the first species within this is joined, rather than the nearest
-
-
-class Census(NamedTuple):
-    """A scored generation, by its S living species."""
-
-    ranked: np.ndarray  # [P] the species in turn, each best first
-    living: np.ndarray  # [S] their numbers
-    sizes: np.ndarray  # [S]
-    firsts: np.ndarray  # [S] where each begins in `ranked`
-
-    @classmethod
-    def of(cls, fitness: np.ndarray, species: np.ndarray) -> "Census":
-        sizes = np.bincount(species)
-        living = np.flatnonzero(sizes)
-        return cls(
-            best_first(fitness, species), living, sizes[living], (sizes.cumsum() - sizes)[living]
-        )
-
-    @property
-    def champions(self) -> np.ndarray:
-        return self.ranked[self.firsts]
-
-
-class Progress(NamedTuple):
-    """The history of each of at most S species. Those of the last census come first."""
-
-    records: np.ndarray  # [S] its best at its last gain; NaN before its first census
-    stalls: np.ndarray  # [S] the generations since then
-    names: np.ndarray  # [S] a number that it keeps for life, once it has been counted
-    named: int = 0
-    counted: tuple[tuple[int, int], ...] = ()  # each name at the last census, with its size
-
-    @classmethod
-    def blank(cls, max_species: int) -> "Progress":
-        return cls(np.full(max_species, np.nan), *np.zeros((2, max_species), int))
-
-    def after(self, census: Census, bests: np.ndarray, gain: float = 0) -> "Progress":
-        """The living are numbered anew from 0. A best must beat the record by this share."""
-        later, count, records = (
-            Progress.blank(len(self.records)),
-            len(bests),
-            self.records[census.living],
-        )
-        stalled, new = bests <= (1 + gain) * records, np.isnan(records)
-        later.records[:count] = np.where(stalled, records, bests)
-        later.stalls[:count] = np.where(stalled, self.stalls[census.living] + 1, 0)
-        later.names[:count] = np.where(
-            new, self.named + new.cumsum() - 1, self.names[census.living]
-        )
-        counted = tuple(zip(later.names[:count].tolist(), census.sizes.tolist(), strict=True))
-        return later._replace(named=self.named + int(new.sum()), counted=counted)
-
-    def restarted(self) -> "Progress":
-        return Progress.blank(len(self.records))._replace(named=self.named, counted=self.counted)
-
-    def details(self) -> dict[str, Any]:
-        return {"species": len(self.counted), "species_sizes": dict(self.counted)}
 
 
 class _Representatives(NamedTuple):

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.networks.network import Network
 from jaxevo.plots.canvas import AS_TEXT, BLUE, GOLD, GREY, PALE, RED, axes_for, figure_of, shortened
 from jaxevo.trees.building_block import building_block

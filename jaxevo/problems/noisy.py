@@ -10,7 +10,8 @@ from typing import Annotated
 import numpy as np
 
 from jaxevo.devices import Backend
-from jaxevo.models import Model, Models
+from jaxevo.model import Model
+from jaxevo.models import Models
 from jaxevo.problems.problem import Problem, Standing
 from jaxevo.ranking import best_first
 from jaxevo.settings import Between

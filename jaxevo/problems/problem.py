@@ -4,7 +4,8 @@ import abc
 from typing import NamedTuple
 
 from jaxevo.devices import Backend
-from jaxevo.models import Model, Models
+from jaxevo.model import Model
+from jaxevo.models import Models
 from jaxevo.task import Scores, Task
 
 

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from jaxevo.devices import Backend
 from jaxevo.labels import Labels
-from jaxevo.models import Model, Models
+from jaxevo.model import Model
+from jaxevo.models import Models
 from jaxevo.problems.problem import Problem
 from jaxevo.settings import Between, check
 from jaxevo.tables.losses import LOSSES

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.summing import plain_sums
 from jaxevo.tables.losses import fit_line
 from jaxevo.tables.real import RealTable

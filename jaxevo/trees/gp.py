@@ -8,7 +8,8 @@ import numpy as np
 
 from jaxevo.algorithm import Algorithm
 from jaxevo.learning import LearningSettings
-from jaxevo.models import Model, Models
+from jaxevo.model import Model
+from jaxevo.models import Models
 from jaxevo.ranking import best_first, tournaments
 from jaxevo.settings import Between, Count, PopulationSize, Share
 from jaxevo.task import Scores, Task
@@ -52,10 +53,7 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         if self.subtree_rate + self.point_rate + self.hoist_rate > 1 + 1e-9:
             raise ValueError("subtree_rate, point_rate and hoist_rate must sum to at most 1")
 
-    def start(self, task: Task, seed: int) -> GPState:
-        return self.start_from((), task, seed)
-
-    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> GPState:
+    def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> GPState:
         forest, language = self.first_trees(task, seed, champions, boolean_max_size=2048)
         return GPState(seed, 0, Trees(forest, language, task, lesson=self.lesson(task, 0)))
 

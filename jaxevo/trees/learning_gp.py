@@ -8,7 +8,8 @@ from typing import Annotated, Any, Self, cast
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.models import Model, Models
+from jaxevo.model import Model
+from jaxevo.models import Models
 from jaxevo.settings import Between, Count, PopulationSize, Share
 from jaxevo.task import Scores, Task
 from jaxevo.trees import growth, library, mgg
@@ -83,10 +84,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         }
         return cls(**published | changes)
 
-    def start(self, task: Task, seed: int) -> LearningState:
-        return self.start_from((), task, seed)
-
-    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> LearningState:
+    def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> LearningState:
         if task.table is None and task.kind != "boolean":
             raise ValueError(_NEEDS_A_TABLE)
         if task.outputs > 1:

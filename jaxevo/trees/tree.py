@@ -10,7 +10,7 @@ import numpy as np
 from jaxevo import export
 from jaxevo.functions import by_saved_name, look_up
 from jaxevo.labels import Labels
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.settings import Between, Finite, check
 from jaxevo.task import Width
 from jaxevo.trees import printing

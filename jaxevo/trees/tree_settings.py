@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.settings import Between, PopulationSize, Settings, check
 from jaxevo.task import Task
 from jaxevo.trees import formulas

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxevo import host
 from jaxevo.algorithm import Algorithm
-from jaxevo.models import Model
+from jaxevo.model import Model
 from jaxevo.settings import Between, Count, Share, Size, check
 from jaxevo.task import Scores, Task
 from jaxevo.trees.forest import MAX_INPUTS
@@ -53,10 +53,7 @@ class SumOfBlocks(Algorithm[SumState]):
             )
         object.__setattr__(self, "primitives", names)
 
-    def start(self, task: Task, seed: int) -> SumState:
-        return self.start_from((), task, seed)
-
-    def start_from(self, champions: Sequence[Model], task: Task, seed: int) -> SumState:
+    def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> SumState:
         table = task.table
         if table is None:
             raise ValueError("SumOfBlocks needs a Regression or a Classification; use GP")

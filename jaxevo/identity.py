@@ -1,0 +1,79 @@
+"""Telling whether a checkpoint comes from the same search."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxevo.algorithm import Algorithm
+from jaxevo.functions import NamedFunction
+from jaxevo.problems.problem import Problem
+
+_PROBED = 8  # models whose scores tell one problem from another
+
+
+def identify(algorithm: Algorithm, state: Any, problem: Problem | None) -> dict[str, Any]:
+    """As JSON values."""
+    return {
+        "parts": _parts(algorithm, state, problem),
+        "probe": problem and _probe(algorithm, problem),
+    }
+
+
+def difference(saved: dict[str, Any], present: dict[str, Any], algorithm: Algorithm) -> str | None:
+    for name, value in present["parts"].items():
+        # A setting that is newer than the file was at its default.
+        default = getattr(type(algorithm), name.removeprefix("the setting "), value)
+        if (before := saved["parts"].get(name, _text(default))) != value:
+            return f"is from a run in which {name} was {before}, not {value}"
+    if not _agree(saved["probe"], present["probe"]):
+        return "is from another problem, which behaved differently with the same models"
+    return None
+
+
+def _parts(algorithm: Algorithm, state: Any, problem: Problem | None) -> dict[str, str]:
+    task = problem.task if problem else algorithm.ask(state).task
+    parts: dict[str, Any] = {
+        "the algorithm": type(algorithm).__name__,
+        "the problem": type(problem).__name__ if problem else "left to ask and tell",
+        "the number of inputs": task.inputs,
+        "the number of outputs": task.outputs,
+        "the seed": getattr(state, "seed", None),
+    }
+    parts |= {f"the problem's {k}": v for k, v in (problem.identity() if problem else {}).items()}
+    settings = getattr(algorithm, "__dataclass_fields__", ())
+    parts |= {f"the setting {name}": getattr(algorithm, name) for name in settings}
+    return {name: _text(value) for name, value in parts.items()}
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(_text, value))
+    if isinstance(value, NamedFunction):
+        return value.name if value.built_in else f"{value.name} = {value.python}"
+    return str(value).removesuffix(".0")
+
+
+def _probe(algorithm: Any, problem: Problem) -> dict[str, Any] | None:
+    """A few fixed models' scores, since a function or a simulator cannot be compared directly.
+
+    They count only where they repeat, and only on the same machine, as rounding can be chaotic.
+    """
+    task = problem.task
+    if task.table is not None or task.kind == "boolean":
+        return None
+    small = dataclasses.replace(algorithm, population=min(_PROBED, algorithm.population))
+    few, backend = small.ask(small.start(task, 0)), problem.backend()
+    once, again = (problem.evaluate(few, backend).fitness.tolist() for _ in range(2))
+    machine = f"{backend.device.device_kind}, jax {jax.__version__}, models {few.sizes.tolist()}"
+    scales = task.units.inputs.scales.tolist() if task.units else []
+    return {"machine": machine, "scores": once, "scales": scales} if once == again else None
+
+
+def _agree(old: dict[str, Any] | None, new: dict[str, Any] | None) -> bool:
+    """Most scores are enough, as two processors of one kind may round differently."""
+    if old is None or new is None or old["machine"] != new["machine"]:
+        return True
+    same = np.isclose(old["scores"], new["scores"], rtol=1e-4, atol=0).mean() >= 0.5
+    return bool(same and np.allclose(old["scales"], new["scales"], rtol=0.2, atol=0))
