@@ -51,7 +51,7 @@ class NEAT(NetworkSettings, Algorithm[NEATState]):
     species_threshold: Size = 3.0
     gene_distance: Size = 1.0
     weight_distance: Size = 0.4
-    normalise_from: Count = 20
+    normalise_from: Count | None = None
 
     stagnation: Count = 15
     refocus_after: Count = 20
@@ -174,6 +174,6 @@ class NEAT(NetworkSettings, Algorithm[NEATState]):
     def _speciate(self, genomes: Genomes, elders: Genomes, chosen: np.ndarray) -> np.ndarray:
         threshold = self.species_threshold
         distance = Distance(
-            self.gene_distance, self.weight_distance, 0, 0, self.normalise_from, threshold
+            self.gene_distance, self.weight_distance, 0, 0, self.normalise_from or np.inf, threshold
         )
         return speciate(genomes, elders, chosen, distance, threshold, self.max_species)
