@@ -92,14 +92,18 @@ def gymnasium_rows(runs: int) -> Iterator[list]:
 def walker_rows(generations: int) -> Iterator[list]:
     import brax.envs
 
-    env = brax.envs.get_environment("ant", backend="spring")
-    problem = problems.Control(env, episodes=1, steps=200, trials=16)
-    limits = {"seed": held_out_seeds(1)[0], "generations": generations, "target": math.inf}
-    result = evolve(NNDT(), problem, **limits)
-    for part in np.array_split(np.array(result.history), 6):
-        means = np.mean([(report.mean_fitness, report.best_fitness) for report in part], 0)
-        yield [part[-1].generation, *(f"{mean:.0f}" for mean in means), f"{part[-1].seconds:.0f}"]
-    yield ["champion, on fresh episodes", "", f"{result.fitness:.0f}", f"{result.seconds:.0f}"]
+    for name in ("hopper", "ant"):
+        env = brax.envs.get_environment(name, backend="spring")
+        problem = problems.Control(env, episodes=1, steps=200, trials=16)
+        result = evolve(NNDT(), problem, seed=held_out_seeds(1)[0], generations=generations)
+        bests = np.reshape([report.best_fitness for report in result.history], (6, -1)).mean(1)
+        shape = f"{name} ({env.observation_size} → {env.action_size})"
+        yield [
+            shape,
+            *(f"{best:.0f}" for best in bests),
+            f"{result.fitness:.0f}",
+            f"{result.seconds:.0f}",
+        ]
 
 
 def main() -> None:
@@ -113,8 +117,15 @@ def main() -> None:
         header = ["task (goal)", "algorithm", "reported", "export in Gymnasium", "largest", "s"]
         print_table("Mean return of 100 fresh episodes, for 3 seeds", header, gymnasium_rows(3))
     if only in (None, "walker"):
-        header = ["generations up to", "mean return", "best", "s"]
-        print_table("Brax's ant, 27 inputs and 8 outputs, 200 steps", header, walker_rows(90))
+        header = [
+            "walker",
+            *(f"{n - 14} to {n}" for n in range(15, 91, 15)),
+            "champion, fresh",
+            "s",
+        ]
+        print_table(
+            "Brax, 200 steps: the mean of generations' best returns", header, walker_rows(90)
+        )
 
 
 if __name__ == "__main__":

@@ -51,7 +51,9 @@ def run_jobs(
 
 
 def _compute(function: Callable, arguments: tuple, backend: Backend) -> Any:
-    return jax.tree.map(np.asarray, compiled(function, backend)(*arguments))
+    results = compiled(function, backend)(*arguments)
+    # `device_get` copies all arrays at once, which a CPU does not need and would wait for.
+    return jax.device_get(results) if backend.wide else jax.tree.map(np.asarray, results)
 
 
 def _run_sharded(jobs: Sequence[Job], prepare: Callable, shared: tuple, backend: Backend) -> None:

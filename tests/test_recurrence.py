@@ -72,7 +72,8 @@ class Countdown:
 
 
 @pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
-def test_memory_lasts_through_the_stages_of_an_episode(networks, backend):
+def test_memory_lasts_through_the_stages_of_an_episode(networks, backend, monkeypatch):
+    monkeypatch.setattr("jaxevo.problems.rollout.GPU_STATE_BYTES", 0)
     networks.genomes.weights[:] *= 0.25  # so that rounding dies away rather than grows
     lengths = np.where(networks.slots() > 4, 40, 90).astype(np.int32)  # the wide ones end first
     starts = np.zeros(600, np.int32), lengths

@@ -145,7 +145,11 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
     def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> NNDTState:
         if self.size_penalty and task.table is None:
             raise ValueError("size_penalty needs a Regression or a Classification; set it to 0")
-        return self._first_population(task, seed, 0, self.restart_after, champions)
+        # Many weights gain slowly, and so need longer before they count as stalled.
+        patience = self.restart_after and self.restart_after * max(
+            1, task.inputs * task.outputs // 10
+        )
+        return self._first_population(task, seed, 0, patience, champions)
 
     def ask(self, state: NNDTState) -> Networks:
         return state.networks

@@ -16,7 +16,7 @@ from jaxevo.settings import Count, check
 from jaxevo.task import Task
 from jaxevo.units import Scaling, Units
 
-_GAIN = 2.0  # an output of ±1 in the search would be this far beyond an action's limits
+_FEW_INPUTS = 6
 
 
 class Control(Noisy):
@@ -62,18 +62,23 @@ class Control(Noisy):
         """Each input is divided by its size under random actions."""
         actions = self._simulator.actions
         shifts, scales = np.zeros(actions.outputs), np.ones(actions.outputs)
+        # One action starts out at its limits half the time. Many start gently, as a body that
+        # flails only learns that falling over ends the cost.
         if isinstance(actions, Bounds):
             for n, (low, high) in enumerate(zip(actions.low, actions.high, strict=True)):
                 if 0 < high - low < 1e6:  # some environments write "no limit" as a huge one
-                    shifts[n], scales[n] = (low + high) / 2, _GAIN * (high - low) / 2
+                    shifts[n], scales[n] = (low + high) / 2, (high - low) / actions.outputs
         outputs = Scaling(shifts, scales)
         # Held for a few steps each, as jitter alone would hardly move a heavy body.
         noise = np.random.default_rng(0).uniform(-1, 1, (16, 32, actions.outputs)).repeat(8, 0)
+        noise *= actions.outputs
         seen = self._simulator.explore(actions.choose(np, outputs.undo(noise))).astype(np.float64)
         seen = seen[np.isfinite(seen).all(1)]
         if not len(seen):
             raise ValueError("every observation of this environment holds NaN or infinity")
-        sizes = np.array([float(f"{size:.2g}") for size in np.sqrt(np.mean(seen**2, 0))])
+        # A sum over many inputs would otherwise hold every action at one of its limits.
+        sizes = np.sqrt(np.mean(seen**2, 0)) * max(1, seen.shape[1] / _FEW_INPUTS)
+        sizes = np.array([float(f"{size:.2g}") for size in sizes])  # as they will be printed
         inputs = Scaling(np.zeros(len(sizes)), np.where(sizes > 1e-12, sizes, 1))
         return Units(inputs, outputs, Labels(actions=actions))
 

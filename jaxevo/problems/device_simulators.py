@@ -58,7 +58,7 @@ class _Simulator(abc.ABC):
 
     def _starts(self, seeds: np.ndarray) -> Any:
         groups = np.resize(seeds, (-(-len(seeds) // _RESETS_AT_ONCE), _RESETS_AT_ONCE))
-        states = (self._reset_group(group) for group in groups)
+        states = jax.device_get([self._reset_group(group) for group in groups])
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(seeds)], *states)
 
     @functools.cached_property

@@ -14,8 +14,11 @@ from jaxevo.models import Models
 from jaxevo.tiling import FEWEST_SLOTS, map_models
 
 FIRST_STAGE = 32  # steps
-HANDFUL = 128  # this few survivors cannot fill a GPU, and gain little from being compacted again
+HANDFUL = (
+    128  # this few survivors gain little from being compacted again, and are quickest on a CPU
+)
 LONGEST_STAGE = 8192  # keeps Ctrl-C prompt
+GPU_STATE_BYTES = 2**20
 WAVE_BYTES = 2**27  # of the states of episodes that are under way together
 
 
@@ -51,15 +54,18 @@ def roll_out(
     returns, lasted = np.zeros(count), np.zeros(count, bool)
     # Beside a large state, padding costs little, and compiling for one more size costs much.
     fewest_slots = FEWEST_SLOTS if state_bytes < 1024 else 8 * FEWEST_SLOTS
+    # A GPU takes as long over a step of these as over one episode's, and a stage costs it more.
+    fewest_to_compact = max(HANDFUL, GPU_STATE_BYTES // state_bytes * backend.wide)
 
     for first in range(0, count, wave):
         alive, done = np.arange(first, min(count, first + wave)), 0
         kept, states = alive % len(arrays[0]), starts
         memories: Any = None
         while done < steps and len(alive):
-            few, members = len(alive) <= HANDFUL, alive // each
+            few, members = len(alive) <= fewest_to_compact, alive // each
             length = min(steps if few else max(FIRST_STAGE, done), LONGEST_STAGE, steps - done)
-            place = Backend.cpu() if few and steps - done > LONGEST_STAGE else backend
+            moves = len(alive) <= HANDFUL and steps - done > LONGEST_STAGE
+            place = Backend.cpu() if moves else backend
             if size := models.memory(round_up(int(models.slots()[members].max()), fewest_slots)):
                 blank = memories is None
                 memories = np.zeros((len(alive), size), "f") if blank else memories[kept, :size]
