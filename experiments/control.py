@@ -5,7 +5,6 @@ is then scored in Gymnasium's own environment.
 """
 
 import argparse
-import math
 from collections.abc import Iterator
 
 import gymnasium

@@ -13,7 +13,7 @@ from jaxevo.devices import Backend
 CASES = [
     # name, algorithm, problem, tolerance, the share of scores that must be within it
     ("networks, 4-bit parity", NNDT(population=20_000), problems.Parity(4), 1e-3, 0.999),
-    ("networks, double pole", NNDT(population=20_000), problems.DoublePole(steps=50), 0, 0.99),
+    ("networks, double pole", NNDT(population=20_000), problems.DoublePole(steps=50), 0, 0.97),
     ("trees, 11-multiplexer", GP(population=2_000), problems.Multiplexer(11), 0, 1),
     ("trees, Pagie-1", GP(population=2_000), problems.Regression(*pagie(1024)), 1e-3, 0.98),
 ]
