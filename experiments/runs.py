@@ -60,7 +60,7 @@ def draw_success(axes: Axes, methods: dict[str, Runs], steps: np.ndarray, title:
     for name, runs in methods.items():
         axes.plot(steps, [runs.solved_by(step) for step in steps], label=name.strip("`"))
     axes.set(xlabel="evaluations", ylabel="share of runs solved", title=title)
-    axes.legend(fontsize="small")
+    axes.legend(fontsize="x-small", frameon=False, labelspacing=0.3)
 
 
 def save(figure: Figure, path: Path) -> None:
