@@ -37,7 +37,9 @@ class _Entry:
         model = self.holder[self.index]
         confirmed = self.problem.confirm(model, self.holder.take(np.array([self.index])))
         fitness, solved = confirmed or (self.standing.fitness, self.standing.solved)
-        return Champion(model, fitness, solved) if np.isfinite(fitness) else None
+        # A front has others to fall back on. A lone champion is kept, however it fared.
+        is_dropped = self.problem.keeps_front and not np.isfinite(fitness)
+        return None if is_dropped else Champion(model, fitness, solved)
 
 
 @dataclasses.dataclass

@@ -12,6 +12,7 @@ from jaxevo.front import Front
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem
 from jaxevo.result import Report
+from jaxevo.task import Scores
 
 
 @dataclasses.dataclass
@@ -44,7 +45,7 @@ class Run:
 
         self.is_whole, self.scored = False, scores.models or models
         self.front.consider(self.scored, scores, backend)
-        self.state = self.algorithm.tell(self.state, scores)
+        self.state = self.algorithm.tell(self.state, self._bearable(scores))
         self.evaluations += len(models)
         self.evaluated_size += int(models.sizes.sum())
         self.fitness.append(scores.fitness)
@@ -55,6 +56,13 @@ class Run:
             self.fitness = []
         self.is_whole = True
         return None if self.fitness else self.history[-1]
+
+    def _bearable(self, scores: Scores) -> Scores:
+        """A later generation with no finite score, as from one broken episode, counts as a tie."""
+        is_later = self.evaluations and len(scores.fitness) == self.algorithm.population
+        if is_later and scores.fitness.max() == -np.inf:
+            return dataclasses.replace(scores, fitness=np.zeros(len(scores.fitness)))
+        return scores
 
     def members(self) -> Models:
         return self.algorithm.members(self.state, self.scored)

@@ -97,6 +97,16 @@ def test_a_generation_shares_its_keys_and_the_next_has_others():
     assert not FIT.is_noisy
 
 
+def test_a_rare_episode_of_nan_loses_neither_the_run_nor_the_champion():
+    def fitness(model, key):
+        return jnp.where(jax.random.uniform(key) < 0.05, jnp.nan, -(model(jnp.ones(1))[0] ** 2))
+
+    result = evolve(NNDT(), Custom(fitness, inputs=1, outputs=1, trials=1), seed=1, generations=60)
+    assert min(report.best_fitness for report in result.history) == -np.inf
+    assert result.fitness == -np.inf
+    assert abs(result.best([1.0])[0]) < 0.05
+
+
 def test_nan_ranks_last():
     problem = Custom(lambda model, key: -jnp.sqrt(model(jnp.ones(1))[0]), inputs=1, outputs=1)
     result = evolve(NNDT(), problem, generations=10)

@@ -16,7 +16,7 @@ from jaxevo.settings import Count, check
 from jaxevo.task import Task
 from jaxevo.units import Scaling, Units
 
-_FEW_INPUTS = 6
+_FEW_INPUTS = 6  # more than these are scaled down in proportion
 
 
 class Control(Noisy):
