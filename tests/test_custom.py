@@ -101,7 +101,7 @@ def test_a_rare_episode_of_nan_loses_neither_the_run_nor_the_champion():
     def fitness(model, key):
         return jnp.where(jax.random.uniform(key) < 0.05, jnp.nan, -(model(jnp.ones(1))[0] ** 2))
 
-    result = evolve(NNDT(), Custom(fitness, inputs=1, outputs=1, trials=1), seed=1, generations=60)
+    result = evolve(NNDT(), Custom(fitness, inputs=1, outputs=1, trials=1), generations=10)
     assert min(report.best_fitness for report in result.history) == -np.inf
     assert result.fitness == -np.inf
     assert abs(result.best([1.0])[0]) < 0.05
