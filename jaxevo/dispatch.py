@@ -47,7 +47,7 @@ def run_jobs(
         collect(_compute(function, (*chunk, *shared), backend))
 
     threads = min(host.thread_count(), _GPU_FEEDERS) if backend.wide else host.thread_count()
-    host.in_threads(run, jobs, crew="jobs", most=min(threads, backend.budget // bytes_each))
+    host.in_threads(run, jobs, most=min(threads, backend.budget // bytes_each))
 
 
 def _compute(function: Callable, arguments: tuple, backend: Backend) -> Any:
@@ -78,7 +78,7 @@ def _run_sharded(jobs: Sequence[Job], prepare: Callable, shared: tuple, backend:
     shared, running = jax.tree.map(everywhere, shared), list[tuple[list[Call], Any]]()
     for start in range(0, len(jobs) + count, count):
         alike: dict[Any, list[Call]] = {}
-        for call in host.in_threads(prepare, jobs[start : start + count], crew="jobs"):
+        for call in host.in_threads(prepare, jobs[start : start + count]):
             shapes = tuple(array.shape for array in jax.tree.leaves(call.chunk))
             alike.setdefault((call.function, shapes), []).append(call)
         with processes.together():

@@ -90,24 +90,35 @@ def thread_count() -> int:
 
 
 @functools.lru_cache(maxsize=16)
-def _pool(crew: str, threads: int, process: int) -> ThreadPoolExecutor:
+def _pool(purpose: str, threads: int, process: int) -> ThreadPoolExecutor:
     del process  # part of the cache's key, since threads do not survive a fork
-    return ThreadPoolExecutor(threads, thread_name_prefix=f"jaxevo-{crew}")
+    return ThreadPoolExecutor(threads, thread_name_prefix=f"jaxevo-{purpose}")
 
 
 def in_threads(
-    work: Callable[[Item], Output], items: Iterable[Item], crew: str = "loops", most: int = 0
+    work: Callable[[Item], Output], items: Iterable[Item], most: int = 0
 ) -> list[Output]:
-    """Returns `work(item)` for each item, in order. `work` may call on another crew only."""
+    """Returns `work(item)` for each item, in order. `work` must not call this function."""
     items, threads = list(items), most or thread_count()
     if len(items) < 2 or threads < 2:
         return [work(item) for item in items]
-    return list(_pool(crew, threads, os.getpid()).map(work, items))
+    return list(_pool("jobs", threads, os.getpid()).map(work, items))
 
 
 def in_blocks(count: int, work: Callable[[int, int], None], least: int = BLOCK) -> None:
-    """Calls `work(start, stop)` on consecutive ranges, of at least `least`, that cover `count`."""
-    if count < 2 * least:
+    """Calls `work(start, stop)` on ranges that cover `count`: one, if under 2 × `least`."""
+    if count < 2 * least or (threads := thread_count()) < 2:
         return work(0, count)
-    blocks = min(count // least, 2 * thread_count())
-    in_threads(lambda b: work(count * b // blocks, count * (b + 1) // blocks), range(blocks))
+    blocks = min(2 * count // least, 4 * threads)
+    waiting = iter(range(blocks))
+
+    def take_turns() -> None:
+        for block in waiting:
+            work(count * block // blocks, count * (block + 1) // blocks)
+
+    # The caller works too, and so never waits for a thread that is slow to wake.
+    pool = _pool("loops", threads - 1, os.getpid())
+    helpers = [pool.submit(take_turns) for _ in range(min(threads, blocks // 2) - 1)]
+    take_turns()
+    for started in (each for each in helpers if not each.cancel()):
+        started.result()

@@ -14,9 +14,9 @@ from jaxevo.host import helper, kernel
 from jaxevo.networks.gene_pools import DISABLED, target_of
 from jaxevo.networks.genomes import Genomes, first_hidden, genes_of
 from jaxevo.networks.graph import is_bias
-from jaxevo.streams import scramble
 
 _VACANT = 0  # no gene has this id
+_ODD = 0x2545F4914F6CDD1D  # a product with this mixes both ends of a link into its top bits
 _LANES = 16  # species compared by one vector instruction
 
 
@@ -93,7 +93,7 @@ def _empty_table(most_genes: int, max_species: int) -> _Representatives:
 def _place(table: _Representatives, gene: int) -> int:
     """Where the gene is in the hash table, or would go."""
     mask, gene = len(table.ids) - 1, gene | DISABLED
-    place = int(np.int64(scramble(np.uint64(gene)))) & mask
+    place = ((gene * _ODD) >> 36) & mask
     while table.ids[place] != gene and table.ids[place] != _VACANT:
         place = (place + 1) & mask
     return place
@@ -133,6 +133,10 @@ def _nearest(
     ends, one = np.float32(genomes.inputs + genomes.outputs), np.float32(1)
     c1, c2, c3 = np.float32(distance[0]), np.float32(distance[1]), np.float32(distance[2])
     unbiased, small = np.float32(1 - distance.biases), np.float32(distance.small)
+    bits, near_enough = (
+        distances.view(np.int32),
+        np.float32(distance.near_enough).view(np.int32) - 1,
+    )
     for index in members:
         for s in range(len(shared)):
             shared[s] = shared_nodes[s] = weight_gaps[s] = 0
@@ -157,8 +161,8 @@ def _nearest(
                 + c2 * weight_gaps[s] / max(shared[s], one)
                 + c3 * unshared_nodes / (ends + max(nodes, its_nodes))
             )
-        label, gap = 0, np.float32(np.inf)
+        # Distances are not negative, so their bits sort as they do, and the least needs no branch.
+        least = np.int64(2**63 - 1)
         for s in range(species):
-            if distances[s] < gap and gap >= distance.near_enough:
-                label, gap = s, distances[s]
-        labels[index], gaps[index] = label, gap
+            least = min(least, np.int64(max(bits[s], near_enough)) << 16 | s)
+        labels[index], gaps[index] = least & 0xFFFF, distances[least & 0xFFFF]

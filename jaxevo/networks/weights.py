@@ -6,7 +6,6 @@ import numpy as np
 
 from jaxevo import host
 from jaxevo.host import kernel
-from jaxevo.networks.gene_pools import NOT_FOUND, find
 from jaxevo.networks.genomes import Genomes, genes_of
 from jaxevo.networks.graph import is_bias
 from jaxevo.streams import Stream, draw_key, new_stream, seek, signed, uniform
@@ -71,7 +70,7 @@ def add_differences(
         part = slice(start, stop)
         _add_differences(genomes, members[part], guides, better[part], worse[part], float(scale))
 
-    host.in_blocks(len(members), block)
+    host.in_blocks(len(members), block, host.BLOCK // 4)
 
 
 @kernel
@@ -87,7 +86,11 @@ def _add_differences(
         ids, weights = genes_of(genomes, members[n])
         better_ids, better_weights = genes_of(guides, better[n])
         worse_ids, worse_weights = genes_of(guides, worse[n])
+        high = low = 0  # all three are sorted, so one walk along them finds what they share
         for position in range(len(ids)):
-            high, low = find(better_ids, ids[position]), find(worse_ids, ids[position])
-            if high != NOT_FOUND and low != NOT_FOUND:
-                weights[position] += scale * (better_weights[high] - worse_weights[low])
+            while high < len(better_ids) - 1 and better_ids[high] < ids[position]:
+                high += 1
+            while low < len(worse_ids) - 1 and worse_ids[low] < ids[position]:
+                low += 1
+            shared = (better_ids[high] == ids[position]) & (worse_ids[low] == ids[position])
+            weights[position] += shared * scale * (better_weights[high] - worse_weights[low])
