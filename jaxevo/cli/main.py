@@ -143,12 +143,14 @@ def _run(options: argparse.Namespace) -> int:
         checkpoint=options.checkpoint,
         progress=sys.stderr.isatty(),
     )
-    print(_as_json(result) if options.json else result)
-    files.write(options, result.best, result.history)
-    if options.plot and options.plot.suffix.lower() == ".gif":
-        jaxevo.plots.double_pole(result.best).save(options.plot, "pillow")
-    elif options.plot:
-        jaxevo.plots.overview(result).savefig(options.plot)
+    try:
+        print(_as_json(result) if options.json else result)
+    finally:  # a closed pipe must not cost the files
+        files.write(options, result.best, result.history)
+        if options.plot and options.plot.suffix.lower() == ".gif":
+            jaxevo.plots.double_pole(result.best).save(options.plot, "pillow")
+        elif options.plot:
+            jaxevo.plots.overview(result).savefig(options.plot)
     return INTERRUPTED if result.reason == "interrupted" else 0
 
 

@@ -56,10 +56,12 @@ def fit(options: argparse.Namespace) -> int:
         "device": estimator.device_,
         "python": model.to_python(),
     }
-    print(json.dumps(summary) if options.json else _as_text(summary, model))
-    files.write(options, model, estimator.history_)
-    if options.plot:
-        jaxevo.plots.overview(estimator, x[testing], y[testing]).savefig(options.plot)
+    try:
+        print(json.dumps(summary) if options.json else _as_text(summary, model))
+    finally:  # a closed pipe must not cost the files
+        files.write(options, model, estimator.history_)
+        if options.plot:
+            jaxevo.plots.overview(estimator, x[testing], y[testing]).savefig(options.plot)
     return status
 
 
