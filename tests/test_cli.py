@@ -63,7 +63,7 @@ def test_bad_input_gets_one_line(arguments, message, capsys):
 def test_a_closed_pipe_does_not_cost_the_saved_model(tmp_path, monkeypatch):
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "w", buffering=1) as pipe:
+    with os.fdopen(writer, "w", buffering=1) as pipe:
         monkeypatch.setattr(sys, "stdout", pipe)
         assert cli.main(["run", "nndt", "xor", "--save", str(tmp_path / "m.json")]) == 1
     assert jaxevo.load(tmp_path / "m.json").inputs == 2
