@@ -10,13 +10,13 @@ import numpy as np
 from jax import lax
 from numpy.typing import ArrayLike
 
+from jaxevo.compiling import STATIC
 from jaxevo.tiling import side_by_side
 
 HAS_MEMORY = (
     "a recurrent model has a memory, so it cannot be called directly: start with"
     " `state = model.initial_state()`, then repeat `state, y = model.step(state, x)`"
 )
-_STATIC = {"static": True}
 
 
 class Padded(Protocol):
@@ -62,8 +62,8 @@ class Individual(_Stepper):
 
     padded: Padded
     size: jax.Array
-    inputs: int = dataclasses.field(metadata=_STATIC)
-    wide: bool = dataclasses.field(metadata=_STATIC)
+    inputs: int = dataclasses.field(metadata=STATIC)
+    wide: bool = dataclasses.field(metadata=STATIC)
 
     @property
     def remembers(self) -> bool:  # type: ignore[override]
@@ -90,11 +90,11 @@ class Batch(_Stepper):
 
     padded: Any  # with tiles as the first axis
     scaling: Any  # None, or the `Scaling` of the inputs and that of the outputs
-    count: int = dataclasses.field(metadata=_STATIC)
-    inputs: int = dataclasses.field(metadata=_STATIC)
-    memory: int = dataclasses.field(metadata=_STATIC)
-    actions: Any = dataclasses.field(metadata=_STATIC)
-    wide: bool = dataclasses.field(metadata=_STATIC)
+    count: int = dataclasses.field(metadata=STATIC)
+    inputs: int = dataclasses.field(metadata=STATIC)
+    memory: int = dataclasses.field(metadata=STATIC)
+    actions: Any = dataclasses.field(metadata=STATIC)
+    wide: bool = dataclasses.field(metadata=STATIC)
 
     @property
     def remembers(self) -> bool:  # type: ignore[override]

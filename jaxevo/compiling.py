@@ -11,6 +11,7 @@ from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxevo.devices import Backend
 
+STATIC = {"static": True}  # marks a pytree's field as compiled in, rather than an array
 # What XLA's emitter of whole CPU kernels is known to handle. It cannot sort or scatter, and
 # long sums and products are handed to libraries that it cannot call.
 _PLAIN_OPERATIONS = frozenset(

@@ -76,11 +76,11 @@ class Front:
             )
         else:
             champion = self._entries[-1].standing if self._entries else None
-            index, standing = self._problem.challenger(models, scores, champion, backend) or (
-                0,
-                None,
-            )
-            if standing is None or standing[:2] <= (self.solved, self.fitness):
+            challenger = self._problem.challenger(models, scores, champion, backend)
+            if challenger is None:
+                return
+            index, standing = challenger
+            if standing[:2] <= (self.solved, self.fitness):
                 return
             chosen, standings, entries = np.array([index]), [standing], []
         if len(chosen):

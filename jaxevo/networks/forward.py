@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxevo import fastmath
-from jaxevo.compiling import item_at
+from jaxevo.compiling import STATIC, item_at
 from jaxevo.networks.activations import STEEP_TANH, Activation, activate
 from jaxevo.summing import fold
 from jaxevo.tables.losses import Loss
@@ -17,7 +17,6 @@ from jaxevo.tables.losses import Loss
 _UNROLL = 8
 _MOST_UNROLLED = 256  # weights in a padded network
 _MARGIN = 1e-5  # an answer this near 0.5 might fall on the other side in float64
-_STATIC = {"static": True}
 
 
 @jax.tree_util.register_dataclass
@@ -32,10 +31,10 @@ class PaddedNetworks:
     # masks a link. A recurrent network has a memory of each target, read by its delayed links.
     weights: Any
     kinds: Any  # [H, width] int32, indices of `activations`; None if there is only one
-    outputs: int = dataclasses.field(metadata=_STATIC)
-    recurrent: bool = dataclasses.field(metadata=_STATIC)
-    activations: tuple[Activation, ...] = dataclasses.field(metadata=_STATIC)
-    output_activation: Activation = dataclasses.field(metadata=_STATIC)
+    outputs: int = dataclasses.field(metadata=STATIC)
+    recurrent: bool = dataclasses.field(metadata=STATIC)
+    activations: tuple[Activation, ...] = dataclasses.field(metadata=STATIC)
+    output_activation: Activation = dataclasses.field(metadata=STATIC)
 
     @property
     def memory(self) -> int:

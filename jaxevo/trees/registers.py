@@ -11,13 +11,12 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxevo import fastmath
-from jaxevo.compiling import item_at
+from jaxevo.compiling import STATIC, item_at
 from jaxevo.trees.assembly import CODE_BITS, FIELD_BITS, FROM_CONSTANT, most_registers
 from jaxevo.trees.lockstep import apply_each, constant
 from jaxevo.trees.primitives import Primitive
 
 GPU_STRIDE = 4  # instructions in one kernel, between which the registers go through memory
-_STATIC = {"static": True}
 
 
 def interpret(
@@ -97,8 +96,8 @@ class PaddedTrees:
     """Models with one tree for each output, as functions of their own inputs."""
 
     programs: Any  # [outputs, instructions, 1 + arity, width] int32
-    primitives: tuple[Primitive, ...] = dataclasses.field(metadata=_STATIC)
-    squashed: bool = dataclasses.field(metadata=_STATIC)  # into (0, 1)
+    primitives: tuple[Primitive, ...] = dataclasses.field(metadata=STATIC)
+    squashed: bool = dataclasses.field(metadata=STATIC)  # into (0, 1)
 
     @property
     def memory(self) -> int:
