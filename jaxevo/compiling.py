@@ -56,6 +56,18 @@ def put_at(array: jax.Array, index: Any, item: jax.Array) -> jax.Array:
     return lax.dynamic_update_index_in_dim(array, item, index, 0, allow_negative_indices=False)
 
 
+def map_first(function: Callable, count: Any, room: int) -> Any:
+    """Stacks `function(n)` for n below `count`, which may be traced, and zeros up to `room`."""
+    function, zero = jax.jit(function), jnp.int32(0)  # so that it is traced once, not twice
+
+    def fill(n: jax.Array, wholes: Any) -> Any:
+        return jax.tree.map(lambda whole, part: put_at(whole, n, part), wholes, function(n))
+
+    shapes = jax.eval_shape(function, zero)
+    blank = jax.tree.map(lambda part: jnp.zeros((room, *part.shape), part.dtype), shapes)
+    return lax.fori_loop(zero, jnp.int32(count), fill, blank)
+
+
 def suited_to(backend: Backend, function: Callable) -> Callable:
     """The function's results, beside something to drop once they have left the jit."""
     return (

@@ -46,8 +46,8 @@ def run_jobs(
         function, chunk, collect = prepare(job)
         collect(_compute(function, (*chunk, *shared), backend))
 
-    threads = min(host.thread_count(), _GPU_FEEDERS) if backend.wide else host.thread_count()
-    host.in_threads(run, jobs, most=min(threads, backend.budget // bytes_each))
+    fitting = backend.budget // bytes_each
+    host.in_threads(run, jobs, most=min(fitting, _GPU_FEEDERS) if backend.wide else fitting)
 
 
 def _compute(function: Callable, arguments: tuple, backend: Backend) -> Any:
@@ -78,7 +78,7 @@ def _run_sharded(jobs: Sequence[Job], prepare: Callable, shared: tuple, backend:
     shared, running = jax.tree.map(everywhere, shared), list[tuple[list[Call], Any]]()
     for start in range(0, len(jobs) + count, count):
         alike: dict[Any, list[Call]] = {}
-        for call in host.in_threads(prepare, jobs[start : start + count]):
+        for call in _prepared(jobs[start : start + count], prepare):
             shapes = tuple(array.shape for array in jax.tree.leaves(call.chunk))
             alike.setdefault((call.function, shapes), []).append(call)
         with processes.together():
@@ -87,6 +87,12 @@ def _run_sharded(jobs: Sequence[Job], prepare: Callable, shared: tuple, backend:
         for calls, results in finished:
             for n, call in enumerate(calls):
                 call.collect(jax.tree.map(lambda array, n=n: array[n], results))
+
+
+def _prepared(jobs: Sequence[Job], prepare: Callable[[Job], Call]) -> list[Call]:
+    calls: dict[int, Call] = {}
+    host.in_threads(lambda n: calls.update({n: prepare(jobs[n])}), range(len(jobs)))
+    return [calls[n] for n in range(len(jobs))]
 
 
 @functools.lru_cache(maxsize=64)

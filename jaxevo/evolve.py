@@ -21,6 +21,7 @@ from jaxevo.run import Run
 from jaxevo.settings import Between, Count, Seconds, Settings
 
 DEFAULT_GENERATIONS = 1000
+_REASONS = *typing.get_args(Reason), None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -171,5 +172,4 @@ def _check_arguments(algorithm: Algorithm, problem: Problem, limits: _Limits) ->
 
 def _agreed(reason: Reason | None) -> Reason | None:
     """Clocks and callbacks differ between processes, so all stop when one would."""
-    reasons = *typing.get_args(Reason), None
-    return reasons[processes.everyones(reasons.index(reason)).min()]
+    return _REASONS[min(processes.everyones(_REASONS.index(reason)))]

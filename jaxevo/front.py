@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,14 @@ class Champion(NamedTuple):
     fitness: float
     solved: bool
 
+    @property
+    def size(self) -> int:
+        return self.model.size
+
+    @property
+    def merit(self) -> float:
+        return np.inf if self.solved else self.fitness
+
 
 @dataclasses.dataclass
 class _Entry:
@@ -29,17 +37,24 @@ class _Entry:
     standing: Standing
     size: int
     holder: Models
-    index: int
+    place: int
     problem: Problem
+
+    @property
+    def merit(self) -> float:
+        return np.inf if self.standing.solved else self.standing.fitness
 
     @functools.cached_property
     def champion(self) -> Champion | None:
-        model = self.holder[self.index]
-        confirmed = self.problem.confirm(model, self.holder.take(np.array([self.index])))
+        model = self.holder[self.place]
+        confirmed = self.problem.confirm(model, self.holder.take(np.array([self.place])))
         fitness, solved = confirmed or (self.standing.fitness, self.standing.solved)
         # A front has others to fall back on. A lone champion is kept, however it fared.
         is_dropped = self.problem.keeps_front and not np.isfinite(fitness)
         return None if is_dropped else Champion(model, fitness, solved)
+
+
+Ranked = TypeVar("Ranked", _Entry, Champion)
 
 
 @dataclasses.dataclass
@@ -65,37 +80,29 @@ class Front:
         if not self._entries or self.fitness < target:
             return False
         if (fitness := self.champion().fitness) < target:  # it must not bar the way to others
-            self._entries[-1].standing = self._entries[-1].standing._replace(fitness=fitness)
+            *others, last = self._entries
+            last.standing = last.standing._replace(fitness=fitness)
+            self._hold([*others, last])
         return fitness >= target
 
     def consider(self, models: Models, scores: Scores, backend: Backend) -> None:
-        if self._problem.keeps_front:
-            chosen, entries = self._undominated(models.sizes, scores), list(self._entries)
-            standings = list(
-                map(Standing, scores.solved[chosen].tolist(), scores.fitness[chosen].tolist())
-            )
-        else:
+        if not self._problem.keeps_front:
             champion = self._entries[-1].standing if self._entries else None
             challenger = self._problem.challenger(models, scores, champion, backend)
-            if challenger is None:
-                return
-            index, standing = challenger
-            if standing[:2] <= (self.solved, self.fitness):
-                return
-            chosen, standings, entries = np.array([index]), [standing], []
-        if len(chosen):
-            holder = models.take(chosen)
-            for n, standing in enumerate(standings):
-                entries.append(_Entry(standing, int(holder.sizes[n]), holder, n, self._problem))
-            self._entries = _frontier(entries)
+            if challenger is not None and challenger[1][:2] > (self.solved, self.fitness):
+                self._hold(self._entries_for(models, np.array(challenger[:1]), [challenger[1]]))
+        elif len(chosen := self._undominated(models.sizes, scores)):
+            verdicts = scores.solved[chosen].tolist(), scores.fitness[chosen].tolist()
+            newcomers = self._entries_for(models, chosen, list(map(Standing, *verdicts)))
+            self._hold(_frontier(self._entries + newcomers))
 
     def champion(self) -> Champion:
         """The best model that holds up when the problem checks it."""
         while self._entries:
             if (champion := self._entries[-1].champion) is not None:
                 return champion
-            self._entries.pop()
-        raise ValueError("no model was defined on every row, or in every episode")
+            self._hold(self._entries[:-1])
+        raise ValueError("no model was defined on every row")
 
     def champions(self, most: int | None = None) -> list[Champion]:
         """From the smallest to the fittest, as they stand once they are simplified and checked."""
@@ -105,29 +112,37 @@ class Front:
         entries = (self._entries[round(place)] for place in places)
         return _frontier([entry.champion for entry in entries if entry.champion is not None])
 
+    def _entries_for(
+        self, models: Models, chosen: np.ndarray, standings: list[Standing]
+    ) -> list[_Entry]:
+        holder = models.take(chosen)
+        pairs = enumerate(zip(standings, holder.sizes.tolist(), strict=True))
+        return [_Entry(standing, size, holder, n, self._problem) for n, (standing, size) in pairs]
+
+    def _hold(self, entries: list[_Entry]) -> None:
+        self._entries = entries
+        vars(self).pop("_bars", None)
+
+    @functools.cached_property
+    def _bars(self) -> np.ndarray:
+        """The merit that a model of each size must beat. The last serves all larger sizes too."""
+        sizes = [entry.size for entry in self._entries]
+        merits = np.array([-np.inf, *(entry.merit for entry in self._entries)])
+        return merits[np.searchsorted(sizes, np.arange(1 + max(sizes, default=0)), "right")]
+
     def _undominated(self, sizes: np.ndarray, scores: Scores) -> np.ndarray:
-        bars = np.array([-np.inf, *map(_merit, self._entries)])
-        smaller = np.searchsorted([entry.size for entry in self._entries], sizes, "right")
         merits = np.where(scores.solved, np.inf, scores.fitness)
-        better = np.flatnonzero(merits > bars[smaller])
+        (better,) = (merits > self._bars.take(sizes, mode="clip")).nonzero()
         if len(better) < 2:
             return better
-        better = better[best_first(merits[better], sizes[better].clip(max=2**14))]
+        better = better[best_first(merits[better], np.minimum(sizes[better], 2**14))]
         running = np.maximum.accumulate(merits[better])
         return better[np.concatenate([[True], running[1:] > running[:-1]])]
 
 
-def _merit(entry: "_Entry | Champion") -> float:
-    verdict = entry.standing if isinstance(entry, _Entry) else entry
-    return np.inf if verdict.solved else verdict.fitness
-
-
-def _frontier(entries: list) -> list:
-    def size(entry: _Entry | Champion) -> int:
-        return entry.size if isinstance(entry, _Entry) else entry.model.size
-
-    kept: list = []
-    for entry in sorted(entries, key=lambda entry: (size(entry), -_merit(entry))):
-        if not kept or _merit(entry) > _merit(kept[-1]):
+def _frontier(entries: list[Ranked]) -> list[Ranked]:
+    kept: list[Ranked] = []
+    for entry in sorted(entries, key=lambda entry: (entry.size, -entry.merit)):
+        if not kept or entry.merit > kept[-1].merit:
             kept.append(entry)
     return kept

@@ -1,10 +1,11 @@
 """Compiled loops on the host, and the threads that run them."""
 
+import collections
 import contextlib
 import functools
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,7 +19,6 @@ from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable)
 Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 BLOCK = 4096  # individuals to a task: enough to dwarf the cost of handing it to a thread
 
@@ -90,35 +90,39 @@ def thread_count() -> int:
 
 
 @functools.lru_cache(maxsize=16)
-def _pool(purpose: str, threads: int, process: int) -> ThreadPoolExecutor:
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     del process  # part of the cache's key, since threads do not survive a fork
-    return ThreadPoolExecutor(threads, thread_name_prefix=f"jaxevo-{purpose}")
+    return ThreadPoolExecutor(threads, thread_name_prefix="jaxevo")
 
 
-def in_threads(
-    work: Callable[[Item], Output], items: Iterable[Item], most: int = 0
-) -> list[Output]:
-    """Returns `work(item)` for each item, in order. `work` must not call this function."""
-    items, threads = list(items), most or thread_count()
-    if len(items) < 2 or threads < 2:
-        return [work(item) for item in items]
-    return list(_pool("jobs", threads, os.getpid()).map(work, items))
+def in_threads(work: Callable[[Item], None], items: Sequence[Item], most: int = 2**31) -> None:
+    """Calls `work(item)` for each item, in any order, on at most this many threads."""
+    waiting = iter(items)
+
+    def take_turns() -> None:
+        try:
+            for item in waiting:
+                work(item)
+        finally:  # after an error or Ctrl-C, no thread starts more
+            collections.deque(waiting, maxlen=0)
+
+    if len(items) < 2 or (threads := thread_count()) < 2:
+        return take_turns()
+    # The caller works too, and so never waits for a thread that is busy or slow to wake.
+    pool = _pool(threads - 1, os.getpid())
+    helpers = [pool.submit(take_turns) for _ in range(min(threads, most, len(items)) - 1)]
+    take_turns()
+    for started in (each for each in helpers if not each.cancel()):
+        started.result()
 
 
 def in_blocks(count: int, work: Callable[[int, int], None], least: int = BLOCK) -> None:
     """Calls `work(start, stop)` on ranges that cover `count`: one, if under 2 × `least`."""
-    if count < 2 * least or (threads := thread_count()) < 2:
+    if count < 2 * least:
         return work(0, count)
-    blocks = min(2 * count // least, 4 * threads)
-    waiting = iter(range(blocks))
+    blocks = min(2 * count // least, 4 * thread_count())
 
-    def take_turns() -> None:
-        for block in waiting:
-            work(count * block // blocks, count * (block + 1) // blocks)
+    def block(n: int) -> None:
+        work(count * n // blocks, count * (n + 1) // blocks)
 
-    # The caller works too, and so never waits for a thread that is slow to wake.
-    pool = _pool("loops", threads - 1, os.getpid())
-    helpers = [pool.submit(take_turns) for _ in range(min(threads, blocks // 2) - 1)]
-    take_turns()
-    for started in (each for each in helpers if not each.cancel()):
-        started.result()
+    in_threads(block, range(blocks), most=blocks // 2)

@@ -31,7 +31,7 @@ def limit() -> int:
 
 def empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     """Like `np.empty`. Its memory is used again once the array and all its views are gone."""
-    size = int(np.dtype(dtype).itemsize * (math.prod(shape) if isinstance(shape, tuple) else shape))
+    size = np.dtype(dtype).itemsize * int(math.prod(shape) if isinstance(shape, tuple) else shape)
     if size < _SMALLEST:
         return np.empty(shape, dtype)
     block = _take_block(size)

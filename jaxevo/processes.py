@@ -21,11 +21,11 @@ def together() -> Iterator[None]:
         ) from error
 
 
-def everyones(number: int) -> np.ndarray:
-    """[processes] the number that each one passed."""
+def everyones(number: int) -> list[int]:
+    """The number that each one passed."""
     if jax.process_count() == 1:
-        return np.array([number])
+        return [number]
     from jax.experimental import multihost_utils
 
     with together():
-        return multihost_utils.process_allgather(np.int32(number))
+        return multihost_utils.process_allgather(np.int32(number)).tolist()

@@ -10,10 +10,10 @@ def best_first(fitness: np.ndarray, groups: np.ndarray | None = None) -> np.ndar
 
     NumPy's unstable sorts are vectorised, and several times faster than `lexsort`.
     """
-    rising = np.argsort(fitness)
+    rising = fitness.argsort()
     ordered = fitness[rising]
     keys = np.zeros(len(fitness), np.int64)
-    np.cumsum(ordered[1:] != ordered[:-1], out=keys[1:])  # equals share a rank
+    (ordered[1:] != ordered[:-1]).cumsum(out=keys[1:])  # equals share a rank
     keys <<= _BITS
     keys |= rising
     if groups is not None:
@@ -22,11 +22,16 @@ def best_first(fitness: np.ndarray, groups: np.ndarray | None = None) -> np.ndar
     return keys[::-1] & (2**_BITS - 1)
 
 
+def longest_first(lengths: np.ndarray) -> np.ndarray:
+    """Indices by falling length, for lengths below 2**16. Equals keep their order."""
+    return (~lengths.astype(np.uint16)).argsort(kind="stable")  # a radix sort
+
+
 def tournaments(rng: np.random.Generator, ranked: np.ndarray, size: int, count: int) -> np.ndarray:
     """The winners of `count` tournaments of `size`, among indices that are ranked best first."""
     # The best of k uniform ranks, by inverting its distribution rather than by k draws.
-    shares = 1 - (1 - rng.random(count)) ** (1 / size)
-    return ranked[(shares * len(ranked)).astype(np.int64)]
+    from_the_worst = rng.random(count) ** (1 / size) * len(ranked)
+    return ranked[::-1].take(from_the_worst.astype(np.int64), mode="clip")
 
 
 def merit(fitness: np.ndarray, known_range: tuple[float, float] | None = None) -> np.ndarray:

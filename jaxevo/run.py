@@ -69,7 +69,7 @@ class Run:
 
     def report(self) -> Report:
         """On the generation that is under way."""
-        fitness = np.concatenate(self.fitness)
+        fitness, sizes = np.concatenate(self.fitness), self.members().sizes
         finite = fitness[fitness > -np.inf]
         return Report(
             generation=len(self.history) + 1,
@@ -77,7 +77,7 @@ class Run:
             evaluated_size=self.evaluated_size,
             best_fitness=float(fitness.max()),
             mean_fitness=float((finite / len(finite)).sum()) if len(finite) else -np.inf,
-            mean_size=float(self.members().sizes.mean()),
+            mean_size=int(sizes.sum()) / len(sizes),
             details=self.algorithm.details(self.state),
             seconds=self.seconds,
         )

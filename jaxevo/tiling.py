@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from jaxevo import memory
-from jaxevo.compiling import put_at
+from jaxevo.compiling import map_first
 from jaxevo.devices import Backend, round_up
 from jaxevo.dispatch import Call, run_jobs
+from jaxevo.ranking import longest_first
 
 if TYPE_CHECKING:
     from jaxevo.models import Models
@@ -86,7 +86,7 @@ def buckets(
     while slots <= largest:
         rows = np.flatnonzero((needs > served) & (needs <= slots))
         if len(rows) >= fewest_members or slots == largest:
-            yield slots, rows
+            yield slots, rows[longest_first(needs[rows])] if slots > 8 else rows
             served = slots
         slots *= 2
 
@@ -123,14 +123,7 @@ class _TileByTile:
         tiles = len(jax.tree.leaves(padded)[0])
         if tiles == 1:
             return jax.tree.map(lambda array: array[None], one_tile(0))
-
-        def fill(index: jax.Array, results: Any) -> Any:
-            return jax.tree.map(lambda a, b: put_at(a, index, b), results, one_tile(index))
-
-        one_tile = jax.jit(one_tile)  # so that it is traced once, not twice
-        shapes = jax.eval_shape(one_tile, used)
-        blank = jax.tree.map(lambda tile: jnp.zeros((tiles, *tile.shape), tile.dtype), shapes)
-        return lax.fori_loop(jnp.zeros_like(used), used, fill, blank)
+        return map_first(one_tile, used, tiles)
 
 
 @dataclasses.dataclass(frozen=True)

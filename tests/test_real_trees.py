@@ -82,8 +82,8 @@ def test_the_tape_computes_a_shared_subtree_once_and_reuses_slots():
         chain = ("cos", chain)
     forest = plain.write([("add", shared, shared), ("sub", shared, 2.0), shared, chain, B], REAL)
     tape = interning.intern(forest, REAL.grammar, len(forest.nodes), subtrees=False)
-    assert (tape.length, len(tape.wanted)) == (5 + 30, 5)
-    assert tape.slots <= 2 + 4 + 2  # inputs, results, and two for passing values
+    assert (tape.length, tape.results) == (5 + 30 + 1, 5)  # the last copies an input
+    assert tape.slots <= 2 + 2  # inputs, and two for passing values
 
 
 @pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])

@@ -194,7 +194,8 @@ def test_residents_keep_every_tree_through_many_replacements():
         for place, tree in zip(places, plain.read_all(newcomers, GATES), strict=True):
             expected[place] = tree
     assert plain.read_all(residents.forest, GATES) == expected
-    assert residents.end < 80_000  # far less than was added
+    assert residents.forest.roots.max() < 4 * residents.sizes.sum()  # a fortieth of what was added
+    assert plain.read_all(residents.compacted().forest, GATES) == expected
 
 
 @pytest.mark.parametrize("room", [100_000, 50])

@@ -11,18 +11,15 @@ from jaxevo.trees.forest import (
     Forest,
     compact,
     copy_nodes,
-    empty_forest,
     fetch_ahead,
     graft,
     make_constant,
     make_node,
-    select,
-    sizes_of,
     span_of,
     subtree,
     tree_of,
 )
-from jaxevo.trees.growth import NO_SPROUT, random_leaf
+from jaxevo.trees.growth import NO_SPROUT, random_leaf, room_for_children
 from jaxevo.trees.language import Grammar
 from jaxevo.trees.mgg import Residents
 from jaxevo.trees.primitives import MAX_ARITY
@@ -59,12 +56,9 @@ def breed(
 
     Each child's tree in `sprouts`, unless its root is NO_SPROUT, is its mutation.
     """
-    room = parents.sizes[pairs[0]] + parents.sizes[pairs[1]]
-    mutated = sprouts.roots != NO_SPROUT
-    room[mutated] += sizes_of(select(sprouts, mutated))
-    forest = empty_forest(np.minimum(room + 2 * MAX_ARITY, grammar.max_size))  # for two joins
-    brood = Brood(forest, np.empty((len(mutated), 2), np.int64), np.empty(len(mutated), bool))
-    key = draw_key(rng)
+    count, joins = len(sprouts.roots), 2 * MAX_ARITY
+    forest = room_for_children(parents.sizes, pairs, sprouts, joins, grammar.max_size)
+    brood, key = Brood(forest, np.empty((count, 2), np.int64), np.empty(count, bool)), draw_key(rng)
 
     def block(start: int, stop: int) -> None:
         work = new_stream(), np.empty(2 * grammar.max_size + MAX_ARITY, np.int64)
@@ -72,7 +66,7 @@ def breed(
             parents.forest, blocks, pairs, sprouts, brood, grammar, rules, key, start, stop, *work
         )
 
-    host.in_blocks(len(mutated), block)
+    host.in_blocks(count, block)
     return brood
 
 

@@ -108,10 +108,6 @@ def sizes_of(forest: Forest) -> np.ndarray:
     return span_of(forest.nodes[forest.roots])
 
 
-def longest_first(lengths: np.ndarray) -> np.ndarray:
-    return np.argsort(~lengths.astype(np.uint16), kind="stable")  # a radix sort
-
-
 def forest_of(trees: list[np.ndarray]) -> Forest:
     sizes = np.fromiter(map(len, trees), np.int64, len(trees))
     return Forest(np.concatenate([np.empty(0, np.int64), *trees]), sizes.cumsum() - sizes)

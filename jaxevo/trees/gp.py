@@ -1,6 +1,7 @@
 """Standard genetic programming (Koza, 1992), with tournament or MGG selection."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Annotated, Literal, cast
 
@@ -18,6 +19,8 @@ from jaxevo.trees.forest import select
 from jaxevo.trees.population import Trees
 from jaxevo.trees.tree_settings import TreeSettings
 from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, SUBTREE, UNCHANGED, Recipe
+
+_MUTATIONS = np.array([SUBTREE, POINT, HOIST, UNCHANGED])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,32 +75,27 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         forest = scores.models.forest if self.lamarckian and scores.models else trees.forest
         lesson = self.lesson(trees.task, evaluations // self.population)
         trees = Trees(forest, trees.language, trees.task, lesson=lesson)
-        state = dataclasses.replace(state, evaluations=evaluations, trees=trees)
-        rng = np.random.default_rng([state.seed, state.evaluations])
-        step = self._next_batch if self.selection == "mgg" else self._next_generation
-        return step(rng, state, scores.fitness)
+        rng = np.random.default_rng([state.seed, evaluations])
+        if self.selection == "mgg":
+            state = dataclasses.replace(state, evaluations=evaluations, trees=trees)
+            return self._next_batch(rng, state, scores.fitness)
+        recipe = self._by_tournaments(rng, scores.fitness, state.trees.sizes)
+        return GPState(state.seed, evaluations, self._children(rng, trees, recipe))
 
-    def _next_generation(
-        self, rng: np.random.Generator, state: GPState, fitness: np.ndarray
-    ) -> GPState:
-        trees = state.trees
-        ranked = best_first(fitness)
-        # In order of recipient, relatives lie together, where the evaluator finds what they share.
-        recipients = np.sort(self._tournaments(rng, ranked, trees.sizes))
-        recipe = self._recipe(rng, recipients, self._tournaments(rng, ranked, trees.sizes))
+    def _by_tournaments(
+        self, rng: np.random.Generator, fitness: np.ndarray, sizes: np.ndarray
+    ) -> Recipe:
+        """With chance `parsimony`, a parent is the smaller of two winners. The best survives."""
+        ranked, count = best_first(fitness), 2 * self.population
+        (challenged,) = (rng.random(count, np.float32) < self.parsimony).nonzero()
+        winners = tournaments(rng, ranked, self.tournament, count + len(challenged))
+        chosen, rivals = winners[challenged], winners[count:]
+        winners[challenged] = np.where(sizes[rivals] < sizes[chosen], rivals, chosen)
+        recipients, donors = winners[:count].reshape(2, -1)
+        recipients.sort()  # relatives then lie together, where the evaluator finds what they share
+        recipe = self._recipe(rng, recipients, donors)
         recipe.recipients[0], recipe.donors[0], recipe.mutations[0] = ranked[0], NO_DONOR, UNCHANGED
-        return dataclasses.replace(state, trees=self._children(rng, trees, recipe))
-
-    def _tournaments(
-        self, rng: np.random.Generator, ranked: np.ndarray, sizes: np.ndarray
-    ) -> np.ndarray:
-        """A winner for each child. With chance `parsimony`, it is the smaller of two winners."""
-        chosen = tournaments(rng, ranked, self.tournament, self.population)
-        challenged = np.flatnonzero(rng.random(self.population, np.float32) < self.parsimony)
-        rivals = tournaments(rng, ranked, self.tournament, len(challenged))
-        smaller = sizes[rivals] < sizes[chosen[challenged]]
-        chosen[challenged[smaller]] = rivals[smaller]
-        return chosen
+        return recipe
 
     def _next_batch(self, rng: np.random.Generator, state: GPState, fitness: np.ndarray) -> GPState:
         forest, residents, standing = state.trees.forest, state.residents, state.fitness
@@ -121,9 +119,8 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         self, rng: np.random.Generator, recipients: np.ndarray, donors: np.ndarray
     ) -> Recipe:
         crossing, mutating = rng.random((2, len(donors)), np.float32)
-        bounds = np.cumsum([self.subtree_rate, self.point_rate, self.hoist_rate])
-        kinds = np.array([SUBTREE, POINT, HOIST, UNCHANGED])
-        mutations = kinds[sum(mutating >= bound for bound in bounds.tolist())]
+        bounds = itertools.accumulate([self.subtree_rate, self.point_rate, self.hoist_rate])
+        mutations = _MUTATIONS[sum((mutating >= bound).view(np.int8) for bound in bounds)]
         crossed = crossing < self.crossover_rate
         return Recipe(recipients, np.where(crossed, donors, NO_DONOR), mutations)
 

@@ -1,8 +1,10 @@
 """Random trees."""
 
+from typing import Any
+
 import numpy as np
 
-from jaxevo import host
+from jaxevo import host, memory
 from jaxevo.host import helper, kernel
 from jaxevo.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
 from jaxevo.trees.forest import (
@@ -22,7 +24,7 @@ MAX_DEPTH = 16
 NO_SPROUT = -1  # in place of a root
 CONSTANT_SHARE = 0.25  # of a real-valued tree's leaves
 CONSTANT_RANGE = 2.0
-_SMALL = 32  # nodes
+_ROOM = 64  # nodes a tree, up to which it costs less to reserve them than to learn its size
 
 
 def ramped_trees(
@@ -30,14 +32,15 @@ def ramped_trees(
 ) -> Forest:
     """Koza's first population: all depths alike, half full and half grown, no root a leaf."""
     depths = rng.integers(shallowest, deepest + 1, count)
-    return _random_trees(rng, grammar, depths, np.where(rng.random(count) < 0.5, depths, 1))
+    full_to = np.where(rng.random(count) < 0.5, depths, 1)
+    return _random_trees(rng, grammar, depths, full_to, _most_nodes(grammar, depths))
 
 
 def sprouts(rng: np.random.Generator, wanted: np.ndarray, grammar: Grammar, depth: int) -> Forest:
     """A grown tree for a mutation wherever the mask wants one, and NO_SPROUT elsewhere."""
-    count = np.count_nonzero(wanted)
-    grown = _random_trees(rng, grammar, np.full(count, depth), np.zeros(count, np.int64))
-    return spread(grown, wanted)
+    depths, full_to, room = np.empty((3, np.count_nonzero(wanted)), np.int64)
+    depths[:], full_to[:], room[:] = depth, 0, _most_nodes(grammar, depth)
+    return spread(_random_trees(rng, grammar, depths, full_to, room), wanted)
 
 
 def spread(forest: Forest, wanted: np.ndarray) -> Forest:
@@ -47,24 +50,58 @@ def spread(forest: Forest, wanted: np.ndarray) -> Forest:
     return Forest(forest.nodes, roots)
 
 
-def _random_trees(
-    rng: np.random.Generator, grammar: Grammar, depths: np.ndarray, full_to: np.ndarray
+def room_for_children(
+    sizes: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], sprouts: Forest, spare: int, most: int
 ) -> Forest:
-    key, sizes = draw_key(rng), np.empty(len(depths), np.int64)
+    """For all of each recipient, its donor unless that is negative, its sprout and `spare` nodes."""
+    roots = np.empty(len(sprouts.roots), np.int64)
+    return Forest(
+        memory.empty(_reserve(sizes, pairs, sprouts, spare, most, roots), np.int64), roots
+    )
+
+
+@kernel
+def _reserve(
+    sizes: np.ndarray,
+    pairs: tuple[np.ndarray, np.ndarray],
+    sprouts: Forest,
+    spare: int,
+    most: int,
+    roots: np.ndarray,
+) -> int:
+    end = 0
+    for index, sprout in enumerate(sprouts.roots):
+        room = sizes[pairs[0][index]] + sizes[pairs[1][index]] * (pairs[1][index] >= 0) + spare
+        room += 0 if sprout == NO_SPROUT else span_of(sprouts.nodes[sprout])
+        roots[index], end = end, end + min(room, most)
+    return end
+
+
+def _most_nodes(grammar: Grammar, depths: Any) -> Any:
+    return np.minimum(max(2, *grammar.arities.tolist()) ** (depths + 1), grammar.max_size)
+
+
+def _random_trees(
+    rng: np.random.Generator,
+    grammar: Grammar,
+    depths: np.ndarray,
+    full_to: np.ndarray,
+    room: np.ndarray,
+) -> Forest:
+    """`room` is the most nodes that each tree may have, and becomes the number that it has."""
+    key = draw_key(rng)
 
     def fill(forest: Forest | None) -> None:
         def block(start: int, stop: int) -> None:
-            into = forest or Forest(np.empty(grammar.max_size, np.int64), np.zeros_like(sizes))
-            waiting = np.empty(MAX_ARITY * (MAX_DEPTH + 1), np.int64)
-            _grow(grammar, depths, full_to, into, sizes, key, start, stop, new_stream(), waiting)
+            into = forest or Forest(np.empty(grammar.max_size, np.int64), np.zeros_like(room))
+            work = new_stream(), np.empty(MAX_ARITY * (MAX_DEPTH + 1), np.int64)
+            _grow(grammar, depths, full_to, into, room, bool(forest), key, start, stop, *work)
 
-        host.in_blocks(len(sizes), block)
+        host.in_blocks(len(room), block)
 
-    # Unless all are small, each tree is made twice from its own stream: first to learn its size.
-    sizes[:] = _SMALL
-    if max(2, *grammar.arities.tolist()) ** (1 + int(depths.max(initial=0))) > _SMALL:
-        fill(None)
-    forest = empty_forest(sizes)
+    if room.sum() > _ROOM * len(room):
+        fill(None)  # each tree comes out the same again, from its own stream
+    forest = empty_forest(room)
     fill(forest)
     return forest
 
@@ -76,6 +113,7 @@ def _grow(
     full_to: np.ndarray,
     forest: Forest,
     sizes: np.ndarray,
+    keep: bool,
     key: int,
     start: int,
     stop: int,
@@ -88,9 +126,10 @@ def _grow(
     # inputs that would give bare leaves, so real-valued trees use a fixed chance.
     leaves = grammar.inputs + 2 * grammar.constants
     leaf_chance = leaves / (primitives + leaves) if grammar.boolean else 0.4
+    end = forest.roots[start] if start < stop else 0  # trees close up within a block
     for index in range(start, stop):
         seek(stream, key, index)
-        tree = forest.nodes[forest.roots[index] :]
+        tree, forest.roots[index] = forest.nodes[end:], end
         size, pending, waiting[0] = 0, 1, 0
         while pending:
             pending -= 1
@@ -106,7 +145,7 @@ def _grow(
                 tree[size] = random_leaf(grammar, stream)
             size += 1
         fill_spans(tree[:size], grammar.arities)
-        sizes[index] = size
+        sizes[index], end = size, end + size * keep
 
 
 @helper

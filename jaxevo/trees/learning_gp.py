@@ -18,7 +18,7 @@ from jaxevo.trees.forest import Forest, select, sizes_of, span_of
 from jaxevo.trees.language import Grammar
 from jaxevo.trees.library import Library
 from jaxevo.trees.population import LearningTrees, SubtreeScores, Trees
-from jaxevo.trees.traits import NO_PLACE, Traits, contested_places, judge
+from jaxevo.trees.traits import Traits, admit, judge
 from jaxevo.trees.tree_settings import TreeSettings
 
 _NEEDS_A_TABLE = "LearningGP must score subtrees, so it needs a table problem; use GP"
@@ -28,11 +28,11 @@ _NEEDS_A_TABLE = "LearningGP must score subtrees, so it needs a table problem; u
 class LearningState:
     seed: int
     trees: LearningTrees  # awaiting their scores
-    cost_variance: float  # σ²
     library: Library | None
-    evaluations: int = 0
+    cost_variance: float  # σ²
     least_error: float = math.inf
     last_change: int = 0  # the evaluations when that error fell or σ² grew
+    evaluations: int = 0
     # Once the first population has been scored:
     residents: mgg.Residents = None  # type: ignore[assignment]
     traits: Traits = None  # type: ignore[assignment]
@@ -95,14 +95,9 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         remembers = language.boolean and self.library_size > 0
         learns = np.arange(self.population) < round(self.learners * self.population)
         fingerprints = self.reject_duplicates or remembers
-        return LearningState(
-            seed=seed,
-            trees=LearningTrees(forest, language, task, learns, fingerprints),
-            cost_variance=self.cost_variance or math.inf,
-            library=library.empty_library(self.library_size, language.grammar)
-            if remembers
-            else None,
-        )
+        trees = LearningTrees(forest, language, task, learns, fingerprints)
+        known = library.empty_library(self.library_size, language.grammar) if remembers else None
+        return LearningState(seed, trees, known, self.cost_variance or math.inf)
 
     def ask(self, state: LearningState) -> LearningTrees:
         return state.trees
@@ -127,40 +122,33 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
             residents, standing = mgg.Residents.of(forest, self.population), traits
         else:
             residents, standing = state.residents, state.traits
-            self._replace_parents(state, forest, traits)
+            rules = state.brood.discarded, state.cost_variance, bool(self.reject_duplicates)
+            winners, places = admit(traits, standing, state.parents, *rules)
+            residents.replace(places, select(forest, winners))
 
-        least_error, last_change, variance = (
-            state.least_error,
-            state.last_change,
-            state.cost_variance,
-        )
-        if traits.errors.min() < least_error:
-            least_error, last_change = float(traits.errors.min()), evaluations
-        elif (
-            self.cost_patience and evaluations - last_change >= self.cost_patience * self.population
-        ):
-            variance, last_change = 2 * variance, evaluations
-
-        grammar = state.trees.language.grammar
         recipients, donors = parents = residents.draw_pairs(rng, self.batch, evaluations)
-        sprouts = self._sprouts(rng, len(recipients), state.library, grammar)
-        protection = 0.25 * grammar.boolean if self.protection is None else float(self.protection)
-        rules = BlockRules(protection, self.join_blocks and state.trees.language.arity > 1)
-        brood = breed(rng, residents, standing.blocks, parents, sprouts, grammar, rules)
+        brood = self._breed(rng, state, residents, standing.blocks, parents)
         learns = standing.learner[recipients] | standing.learner[donors]
+        trees = state.trees
         return LearningState(
-            seed=state.seed,
-            trees=dataclasses.replace(state.trees, forest=brood.forest, learns=learns),
-            cost_variance=variance,
-            library=state.library,
-            evaluations=evaluations,
-            least_error=least_error,
-            last_change=last_change,
-            residents=residents,
-            traits=standing,
-            parents=parents,
-            brood=brood,
+            state.seed,
+            LearningTrees(brood.forest, trees.language, trees.task, learns, trees.fingerprints),
+            state.library,
+            *self._eased(state, float(traits.errors.min()), evaluations),
+            evaluations,
+            residents,
+            standing,
+            parents,
+            brood,
         )
+
+    def _eased(self, state: LearningState, error: float, now: int) -> tuple[float, float, int]:
+        """σ², which doubles when progress stalls; the least error; and when either last changed."""
+        if error < state.least_error:
+            return state.cost_variance, error, now
+        if self.cost_patience and now - state.last_change >= self.cost_patience * self.population:
+            return 2 * state.cost_variance, state.least_error, now
+        return state.cost_variance, state.least_error, state.last_change
 
     def _learn(self, state: LearningState, scores: SubtreeScores) -> tuple[Forest, Traits]:
         """Each scored tree as it would join the population, and its traits."""
@@ -182,18 +170,19 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
             blocks[learner] = 0
         return forest, traits
 
-    def _replace_parents(self, state: LearningState, children: Forest, traits: Traits) -> None:
-        standing = state.traits
-        places = contested_places(traits, standing, state.parents, state.cost_variance)
-        (winners,) = ((places != NO_PLACE) & ~state.brood.discarded).nonzero()
-        if self.reject_duplicates:
-            everyone = np.concatenate([standing.fingerprints, traits.fingerprints[winners]])
-            firsts = np.unique(everyone, return_index=True)[1] - self.population
-            winners = winners[firsts[firsts >= 0]]
-        places = places[winners]
-        state.residents.replace(places, select(children, winners))
-        for old, new in zip(standing, traits, strict=True):
-            old[places] = new[winners]
+    def _breed(
+        self,
+        rng: np.random.Generator,
+        state: LearningState,
+        residents: mgg.Residents,
+        blocks: np.ndarray,
+        parents: tuple[np.ndarray, np.ndarray],
+    ) -> Brood:
+        language = state.trees.language
+        sprouts = self._sprouts(rng, len(parents[0]), state.library, language.grammar)
+        protection = 0.25 * language.boolean if self.protection is None else float(self.protection)
+        rules = BlockRules(protection, self.join_blocks and language.arity > 1)
+        return breed(rng, residents, blocks, parents, sprouts, language.grammar, rules)
 
     def _sprouts(
         self, rng: np.random.Generator, count: int, known: Library | None, grammar: Grammar
@@ -202,6 +191,5 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         mutating = rng.random(count) < self.mutation_rate
         if known is None:
             return growth.sprouts(rng, mutating, grammar, self.mutation_depth)
-        drawn = 1 + rng.integers(known.used[0], size=(self.entry_draws, np.count_nonzero(mutating)))
-        entries = drawn[span_of(known.nodes[drawn]).argmin(0), np.arange(drawn.shape[1])]
+        entries = library.draw(rng, known, np.count_nonzero(mutating), self.entry_draws)
         return growth.spread(library.expand(known, entries, grammar), mutating)

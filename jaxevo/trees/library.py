@@ -12,7 +12,7 @@ import numpy as np
 from jaxevo import host
 from jaxevo.devices import round_up
 from jaxevo.host import helper, kernel
-from jaxevo.streams import scramble
+from jaxevo.streams import Stream, below, draw_key, new_stream, scramble, seek
 from jaxevo.trees.forest import (
     CONSTANT,
     Forest,
@@ -62,6 +62,17 @@ def look_up(library: Library, fingerprints: np.ndarray) -> np.ndarray:
     return entries
 
 
+def draw(rng: np.random.Generator, library: Library, count: int, draws: int) -> np.ndarray:
+    """Entries, each the shortest of some that are drawn at random."""
+    entries, key = np.empty(count, np.int64), draw_key(rng)
+
+    def block(start: int, stop: int) -> None:
+        _draw(library, entries, int(draws), key, start, stop, new_stream())
+
+    host.in_blocks(count, block)
+    return entries
+
+
 def expand(library: Library, entries: np.ndarray, grammar: Grammar) -> Forest:
     """The entries' trees."""
     forest = empty_forest(span_of(library.nodes[entries]))
@@ -88,6 +99,25 @@ def _place(library: Library, fingerprint: int) -> int:
 def _look_up(library: Library, fingerprints: np.ndarray, entries: np.ndarray) -> None:
     for n in range(len(entries)):
         entries[n] = library.table[_place(library, fingerprints[n])]
+
+
+@kernel
+def _draw(
+    library: Library,
+    entries: np.ndarray,
+    draws: int,
+    key: int,
+    start: int,
+    stop: int,
+    stream: Stream,
+) -> None:
+    for index in range(start, stop):
+        seek(stream, key, index)
+        least = 2**63 - 1
+        for n in range(draws):  # by span, and then by turn
+            entry = 1 + below(stream, library.used[0])
+            least = min(least, span_of(library.nodes[entry]) << 40 | n << 32 | entry)
+        entries[index] = least & 0xFFFFFFFF
 
 
 @kernel

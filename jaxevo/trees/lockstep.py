@@ -1,6 +1,6 @@
 """The lockstep interpreter: all lanes of a padded prefix array advance a position at a time."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,18 +12,9 @@ from jaxevo.trees.forest import CONSTANT
 from jaxevo.trees.primitives import Primitive
 
 
-class _Operands(NamedTuple):
-    """All that one position needs. Each array is [width × rows]."""
-
-    codes: jax.Array
-    words: jax.Array  # the bits of constants
-    fetched: list[jax.Array]  # an input, or the second and further arguments
-    first: jax.Array  # the first argument, which is the last value made
-
-
 def blank_values(packed: jax.Array, inputs: jax.Array) -> jax.Array:
     """Work space for `interpret`: [positions × width + inputs, rows]."""
-    positions, _, width = packed.shape
+    positions, width, _ = packed.shape
     return jnp.zeros((positions * width + len(inputs), inputs.shape[1]), inputs.dtype)
 
 
@@ -38,31 +29,35 @@ def interpret(
 
     `packed` comes from `packing.pack`, with `used` positions in use. Inputs are [inputs, rows].
     """
-    positions, _, width = packed.shape
-    rows = inputs.shape[1]
+    positions, width, _ = packed.shape
+    rows, arity = inputs.shape[1], max(primitive.arity for primitive in primitives)
 
     def store(values: jax.Array, position: Any, part: jax.Array) -> jax.Array:
         start = position * width
         return lax.dynamic_update_slice_in_dim(values, part, start, 0, allow_negative_indices=False)
 
-    def fetch(values: jax.Array, position: Any, first: jax.Array) -> _Operands:
-        codes, *places = item_at(packed, position)
-        fetched = [items_at(values, place).ravel() for place in places]
-        return _Operands(jnp.repeat(codes, rows), jnp.repeat(places[0], rows), fetched, first)
+    def fetch(values: jax.Array, position: Any) -> list[jax.Array]:
+        """Codes, constants' bits, then an input or the later arguments; each [width × rows]."""
+        nodes = item_at(packed, position).view(jnp.uint32)  # which XLA need clip at one end only
+        arguments = [items_at(values, nodes[:, n]).ravel() for n in range(1, max(2, arity))]
+        return [jnp.repeat(nodes[:, 0], rows), jnp.repeat(nodes[:, 1], rows), *arguments]
 
     # Each step fetches for the next. If it fetched for itself, XLA would fuse that with the choice
     # of primitive into scalar code full of branches, and copy all the values to update one.
-    def step(done: jax.Array, carry: tuple[jax.Array, _Operands]) -> tuple[jax.Array, _Operands]:
+    def step(done: jax.Array, carry: tuple) -> tuple:
         position = used - 1 - done  # backwards, so that arguments come before their primitive
-        values, (codes, words, fetched, first) = carry
-        leaves = jnp.where(codes == CONSTANT, constant(words, values.dtype), fetched[0])
+        values, first, (codes, bits, *fetched) = carry  # the first argument was made last
+        if rows == 1:  # with nothing to repeat, reading these again is quicker than carrying them
+            codes, bits = item_at(packed, position).T[:2]
+        leaves = jnp.where(codes == CONSTANT, constant(bits, values.dtype), fetched[0])
         value = apply_each(primitives, codes, [first, *fetched], leaves)
         values = store(values, position, value.reshape(width, rows))
-        return values, fetch(values, position - 1, value)
+        return values, value, fetch(values, position - 1)
 
-    values = store(values, positions, inputs)
-    operands = fetch(values, used - 1, jnp.zeros(width * rows, values.dtype))
-    return lax.fori_loop(0, used, step, (values, operands))[0]
+    # At a place that it knows, XLA would write the inputs and the blank values in one slow pass.
+    values = store(values, jnp.maximum(positions, used), inputs)
+    carry = values, jnp.zeros(width * rows, values.dtype), fetch(values, used - 1)
+    return lax.fori_loop(0, used, step, carry)[0]
 
 
 def constant(bits: jax.Array, dtype: Any) -> jax.Array:

@@ -11,29 +11,32 @@ import numpy as np
 from jaxevo import memory
 from jaxevo.host import helper, kernel
 from jaxevo.streams import Stream, below, draw_key, new_stream, seek
-from jaxevo.trees.forest import Forest, compact, copy_nodes, copy_trees, sizes_of, subtree
+from jaxevo.trees.forest import MAX_SIZE, Forest, compact, copy_trees, select, sizes_of
+
+# A tree lives in a slot of the next of these sizes, which another such tree takes when it dies.
+_SLOT_SIZES = np.unique(np.ceil(2 ** np.arange(0, 16.1, 0.5))).astype(np.int64)
+_KIND_OF_SLOT = _SLOT_SIZES.searchsorted(np.arange(1 + MAX_SIZE)).astype(np.int8)
+_NO_VACANCY = -1
 
 
 @dataclasses.dataclass
 class Residents:
     """The standing population. It changes in place: a batch must not cost a copy of all of it."""
 
-    forest: Forest  # newcomers are appended, and the dead are cleared out from time to time
+    forest: Forest
     sizes: np.ndarray  # [trees] int64
-    end: int  # of the nodes in use
     seats: np.ndarray  # [P] a permutation, which each batch shuffles further
     evaluations: int = 0  # when the last pairs were drawn
-    _crowded: int = 0  # the end at which to clear out again
+    # Once the trees are in slots: the latest vacant one of each size, which holds the one before;
+    # and last, where the unused nodes begin.
+    _vacancies: np.ndarray | None = None
 
     @classmethod
     def of(cls, forest: Forest, population: int) -> "Residents":
-        sizes = sizes_of(forest)
-        return cls(compact(forest), sizes, int(sizes.sum()), np.arange(population))
+        return cls(compact(forest), sizes_of(forest), np.arange(population))
 
     def compacted(self) -> "Residents":
-        return Residents(
-            compact(self.forest), self.sizes, int(self.sizes.sum()), self.seats, self.evaluations
-        )
+        return Residents(compact(self.forest), self.sizes, self.seats, self.evaluations)
 
     def draw_pairs(
         self, rng: np.random.Generator, batch: int | None, evaluations: int
@@ -46,24 +49,22 @@ class Residents:
 
     def replace(self, places: np.ndarray, newcomers: Forest) -> None:
         sizes = sizes_of(newcomers)
-        needed = int(sizes.sum())
-        self.sizes[places] = 0
-        if self.end + needed > self._crowded:
-            self._clear_out(needed)
-        roots = self.end + sizes.cumsum() - sizes
-        copy_trees(newcomers, Forest(self.forest.nodes, roots))
-        self.forest.roots[places], self.sizes[places] = roots, sizes
-        self.end += needed
+        most = 2 * int(sizes.sum())
+        if self._vacancies is None or self._vacancies[-1] + most > len(self.forest.nodes):
+            self._vacancies = self._move_house(most)
+        _take_slots(self.forest, self.sizes, self._vacancies, places, sizes, _KIND_OF_SLOT)
+        copy_trees(newcomers, select(self.forest, places))
 
-    def _clear_out(self, needed: int) -> None:
-        """Slides the living together, in the same memory unless they have outgrown it."""
-        (nodes, roots), living = self.forest, np.flatnonzero(self.sizes)
-        living = living[np.argsort(roots[living])]
-        self.end = int(self.sizes.sum())
-        self._crowded = 3 * self.end // 2 + needed + 2**16
-        if self._crowded > len(nodes):
-            self.forest = Forest(memory.empty(4 * self._crowded, np.int64), roots)
-        _slide(nodes, self.forest, living)
+    def _move_house(self, spare: int) -> np.ndarray:
+        """Leaves the vacant slots behind. Nodes that are never used take no memory."""
+        slots = _SLOT_SIZES[_KIND_OF_SLOT[self.sizes]]
+        ends = slots.cumsum()
+        old, self.forest = (
+            self.forest,
+            Forest(memory.empty(3 * ends[-1] + spare, np.int64), ends - slots),
+        )
+        copy_trees(old, self.forest)
+        return np.append(np.full(len(_SLOT_SIZES), _NO_VACANCY), ends[-1])
 
 
 @helper
@@ -81,8 +82,21 @@ def _shuffle_front(seats: np.ndarray, count: int, key: int, stream: Stream) -> N
 
 
 @kernel
-def _slide(nodes: np.ndarray, forest: Forest, living: np.ndarray) -> None:
-    end = 0
-    for index in living:
-        tree, forest.roots[index] = subtree(nodes, forest.roots[index]), end
-        end += copy_nodes(tree, forest.nodes[end:])
+def _take_slots(
+    forest: Forest,
+    sizes: np.ndarray,
+    vacancies: np.ndarray,
+    places: np.ndarray,
+    new_sizes: np.ndarray,
+    kind_of_slot: np.ndarray,
+) -> None:
+    for n, place in enumerate(places):
+        kind, root = kind_of_slot[sizes[place]], forest.roots[place]
+        forest.nodes[root], vacancies[kind] = vacancies[kind], root
+        kind = kind_of_slot[new_sizes[n]]
+        root = vacancies[kind]
+        if root == _NO_VACANCY:
+            root, vacancies[-1] = vacancies[-1], vacancies[-1] + _SLOT_SIZES[kind]
+        else:
+            vacancies[kind] = forest.nodes[root]
+        forest.roots[place], sizes[place] = root, new_sizes[n]

@@ -12,18 +12,18 @@ import numpy as np
 from jaxevo import memory
 from jaxevo.devices import Backend, round_down, round_up
 from jaxevo.host import helper, kernel
+from jaxevo.ranking import longest_first
 from jaxevo.trees.forest import (
     CONSTANT,
     FIRST_INPUT,
     Forest,
     code_of,
     fetch_ahead,
-    longest_first,
     span_of,
     tree_of,
 )
 
-GPU_BYTES = 2**29  # for a chunk
+CPU_BYTES, GPU_BYTES = 2**22, 2**29  # for a chunk
 
 
 class Chunk(NamedTuple):
@@ -39,8 +39,7 @@ def plan_chunks(sizes: np.ndarray, backend: Backend, bytes_a_node: int) -> list[
     """The bytes are the device memory that each node will take, padding included."""
     order = longest_first(sizes)
     longest = int(sizes[order[0]])
-    # On a CPU, a large population gets longer chunks, which repay their dispatch better.
-    width, least, most_buckets = 16, 4096 if len(sizes) < 8192 else 16384, len(sizes)
+    width, least, most_buckets = 16, round_down(CPU_BYTES // (16 * bytes_a_node)), len(sizes)
     if backend.wide:
         least = 32
         most = round_down(GPU_BYTES // (bytes_a_node * round_up(longest, least)))
@@ -62,50 +61,52 @@ def plan_chunks(sizes: np.ndarray, backend: Backend, bytes_a_node: int) -> list[
     return chunks
 
 
-def pack(forest: Forest, chunk: Chunk, arity: int, fill_all: bool) -> np.ndarray:
-    """[positions, max(2, arity), width] int32, for primitives of at most this arity.
+def pack(forest: Forest, chunk: Chunk, arity: int, clear: bool) -> np.ndarray:
+    """[positions, width, fields] int32, for primitives of at most this arity.
 
     A node is its code, then the rows of the interpreter's values that hold its second and further
-    arguments. An input has its own row there instead, and a constant its bits.
+    arguments. An input has its own row there instead, and a constant its bits. No tree reads the
+    padding, which holds anything unless it is to be `clear`.
     """
-    packed = memory.empty((chunk.positions, max(2, arity), chunk.width), np.int32)
-    packed[: chunk.positions if fill_all else chunk.starts[-1]] = 0
-    _pack(forest, chunk.members, chunk.starts, packed, np.empty(chunk.positions, np.int32))
+    packed = memory.empty((chunk.positions, chunk.width, round_up(arity, 2)), np.int32)
+    if clear:
+        packed[:] = 0
+    _pack(forest, chunk.members, chunk.starts, packed, np.empty(chunk.starts[1], np.int64))
     return packed
 
 
 @kernel
 def _pack(
-    forest: Forest, members: np.ndarray, starts: np.ndarray, packed: np.ndarray, words: np.ndarray
+    forest: Forest, members: np.ndarray, starts: np.ndarray, packed: np.ndarray, pairs: np.ndarray
 ) -> None:
-    positions, fields, width = packed.shape
-    flat, first_input = packed.reshape(-1), positions * width - FIRST_INPUT
+    positions, width, fields = packed.shape
+    flat, first_input = packed.reshape(-1).view(np.int64), positions * width - FIRST_INPUT
     for n in range(len(members)):
         fetch_ahead(forest, members, n)
         tree, start, lane = tree_of(forest, members[n]), starts[n // width], n % width
-        last = len(tree) - 1
+        last, next_row = len(tree) - 1, (start + 1) * width + lane
         # A loop of its own, which is vectorised: branches on the kind of node are mispredicted.
         for position in range(last):
-            second = (start + position + 1 + span_of(tree[position + 1])) * width + lane
-            words[position] = _word(tree[position], second, first_input)
-        words[last] = _word(tree[last], 0, first_input)
+            second = next_row + (position + span_of(tree[position + 1])) * width
+            pairs[position] = _first_fields(tree[position], second, first_input)
+        pairs[last] = _first_fields(tree[last], 0, first_input)
 
-        place = np.uint64(start * fields * width + lane)
+        place = np.uint64((start * width + lane) * fields // 2)
         for position in range(len(tree)):
-            flat[place], flat[place + np.uint64(width)] = code_of(tree[position]), words[position]
-            place += np.uint64(fields * width)
+            flat[place], place = pairs[position], place + np.uint64(width * fields // 2)
         for field in range(2, fields):
             for position in range(len(tree)):
                 argument = position + 1
                 for _ in range(field):
                     argument += span_of(tree[min(argument, last)])
-                packed[start + position, field, lane] = (start + argument) * width + lane
+                packed[start + position, lane, field] = (start + argument) * width + lane
 
 
 @helper
-def _word(node: int, second_argument: int, first_input: int) -> int:
+def _first_fields(node: int, second_argument: int, first_input: int) -> int:
+    """Two of them as one integer, which takes one store."""
     leaf = node >> 32 if code_of(node) == CONSTANT else first_input + code_of(node)
-    return second_argument if code_of(node) < CONSTANT else leaf
+    return (second_argument if code_of(node) < CONSTANT else leaf) << 32 | code_of(node)
 
 
 def root_rows(chunk: Chunk) -> np.ndarray:
@@ -117,27 +118,8 @@ def root_rows(chunk: Chunk) -> np.ndarray:
 
 
 def unpack(forest: Forest, chunk: Chunk, results: np.ndarray, flat: np.ndarray) -> None:
-    """Copies [positions × width, ...] results to where each node lies in the forest."""
-    results = _as_items(results).reshape(-1, chunk.width)
-    _unpack(forest, chunk.members, chunk.starts, results, _as_items(flat))
-
-
-def scatter_nodes(forest: Forest, rows: np.ndarray, results: np.ndarray, flat: np.ndarray) -> None:
-    """The same, where `rows` has the row of `results` for each node of each tree in turn."""
-    _scatter_nodes(forest, rows, _as_items(results), _as_items(flat))
-
-
-def _as_items(array: np.ndarray) -> np.ndarray:
-    """Each row of 4 or 8 bytes as one integer."""
-    return array.view(f"i{array[0].nbytes}").reshape(len(array))
-
-
-@kernel
-def _scatter_nodes(forest: Forest, rows: np.ndarray, results: np.ndarray, flat: np.ndarray) -> None:
-    done = 0
-    for root in forest.roots:
-        for position in range(root, root + span_of(forest.nodes[root])):
-            flat[position], done = results[rows[done]], done + 1
+    """Copies [positions × width] results to where each node lies in the forest."""
+    _unpack(forest, chunk.members, chunk.starts, results.reshape(-1, chunk.width), flat)
 
 
 @kernel

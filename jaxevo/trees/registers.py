@@ -71,18 +71,22 @@ def interpret(
             values = store(values, compute(fetch(values, instruction), instruction), instruction)
         return values
 
-    # On a CPU each step fetches for the next, and carries its result. Otherwise XLA would fuse the
-    # three parts into scalar code full of branches, once for each register.
-    def cpu_step(done: jax.Array, carry: tuple) -> tuple:
-        instruction = item_at(programs, done)
-        result = compute(carry[1], instruction)
-        values = store(carry[0], result, instruction)
-        return values, fetch(values, item_at(programs, done + 1)), result
+    def cpu_step(done: jax.Array, values: list[jax.Array]) -> list[jax.Array]:
+        def execute(values: list[jax.Array]) -> list[jax.Array]:
+            instruction = item_at(programs, done)
+            operands = fetch(values, instruction)
+            # This branch is always taken. Without it, XLA would fuse fetching and computing into
+            # scalar code, and repeat that for each register.
+            result = lax.cond(done >= 0, lambda: compute(operands, instruction), lambda: blank[0])
+            return store(values, result, instruction)
+
+        # A loop that ended early could not be differentiated.
+        return lax.cond(done < length, execute, lambda values: values, values)
 
     blank = [jnp.zeros(shape, x.dtype)] * registers
     if wide:
         return lax.fori_loop(0, -(-length // GPU_STRIDE), gpu_stride, blank)[0]
-    return lax.fori_loop(0, length, cpu_step, (blank, fetch(blank, programs[0]), blank[0]))[0][0]
+    return lax.fori_loop(0, len(programs), cpu_step, blank)[0]
 
 
 def _field(instruction: Any, n: int) -> jax.Array:
@@ -104,10 +108,12 @@ class PaddedTrees:
         return 0
 
     def step(self, memory: Any, x: jax.Array, wide: bool = False) -> tuple[Any, jax.Array]:
-        _, length, fields, *_ = self.programs.shape
-        registers = most_registers(length, fields - 1)
+        _, room, fields, *lanes = self.programs.shape
+        registers = most_registers(room, fields - 1)
 
         def one_output(programs: jax.Array) -> jax.Array:
+            # A CPU's tile skips the padding that all its lanes share.
+            length = (programs[:, 0] != 0).any(1).sum() if lanes and not wide else room
             return interpret(self.primitives, programs, x, registers, length, wide)
 
         outputs = lax.map(one_output, self.programs)

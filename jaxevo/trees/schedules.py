@@ -13,12 +13,13 @@ import numpy as np
 from jaxevo import memory
 from jaxevo.devices import Backend, round_down, round_up
 from jaxevo.dispatch import Call, run_jobs
+from jaxevo.ranking import longest_first
 from jaxevo.tiling import Results
 from jaxevo.trees import assembly, interning, packing, scoring
-from jaxevo.trees.forest import Forest, longest_first, select, sizes_of
+from jaxevo.trees.forest import Forest, select, sizes_of
 from jaxevo.trees.language import Language
 
-FEWEST_ROWS_FOR_TAPE = 8  # or words, in a truth table
+FEWEST_ROWS_FOR_TAPE = 16  # or words, in a truth table
 _TAPE_CELLS = 2**21  # outputs kept by one run of the tape, in trees times rows
 _REGISTER_CELLS = 2**23  # the same for the register machine
 _INSTRUCTIONS = 2**22  # in one of its chunks, padding included
@@ -63,11 +64,11 @@ def _in_lockstep(work: _Work) -> None:
         def collect(parts: list[np.ndarray]) -> None:
             for whole, part in work.results.beside(parts):
                 if work.subtrees:
-                    packing.unpack(forest, chunk, part, whole)
+                    packing.unpack(forest, chunk, _as_items(part), _as_items(whole))
                 else:
                     whole[chunk.members] = part[: len(chunk.members)]
 
-        packed = packing.pack(forest, chunk, language.arity, fill_all=backend.wide)
+        packed = packing.pack(forest, chunk, language.arity, clear=backend.wide)
         roots = None if work.subtrees else packing.root_rows(chunk)
         return Call(function, (packed, np.int32(chunk.starts[-1]), roots), collect)
 
@@ -83,27 +84,29 @@ def _on_tape(work: _Work) -> None:
     most = min(round_down(max(4, _TAPE_CELLS // (blocks * rows))), 2**17 // min(rows, 128))
     most = min(most, round_up(int(sizes.sum()) if work.subtrees else len(sizes), 64, 4))
 
-    def prepare(members: np.ndarray) -> Call:
+    def prepare(members: slice) -> Call:
         def collect(parts: list[np.ndarray]) -> None:
             for whole, part in work.results.beside(parts):
                 if work.subtrees:
-                    packing.scatter_nodes(trees, program.answers, part, whole)
+                    interning.answer_nodes(trees, tape.answers, _as_items(part), _as_items(whole))
                 else:
-                    whole[members] = part[program.answers]
+                    whole[members] = part[tape.answers]
 
-        trees, nodes = select(forest, members), int(sizes[members].sum())
-        program = interning.intern(trees, language.grammar, nodes, work.subtrees)
-        wanted = np.zeros(round_up(len(program.wanted), most, 4), np.int32)
-        wanted[: len(program.wanted)] = program.wanted
-        fixed = language.inputs + len(wanted)
-        slots = fixed + round_up(program.slots - fixed, 256, 4)
-        counts = np.array([program.length, len(program.wanted)], np.int32)
-        function = scoring.OnTape(language.primitives, work.measure, slots)
-        return Call(function, (program.instructions, wanted, counts), collect)
+        trees = select(forest, members)
+        tape = interning.intern(trees, language.grammar, int(sizes[members].sum()), work.subtrees)
+        slots = language.inputs + round_up(tape.slots - language.inputs, 256, 4)
+        room = round_up(tape.results, most)
+        function = scoring.OnTape(language.primitives, work.measure, room, slots)
+        counts = np.array([tape.length, tape.results], np.int32)
+        return Call(function, (tape.instructions, counts), collect)
 
-    # Chunks are runs of neighbours, which are often relatives and so share the most.
-    loads = sizes.cumsum() // (2 * most) if work.subtrees else np.arange(len(sizes)) // most
-    chunks = np.split(np.arange(len(sizes)), 1 + np.flatnonzero(np.diff(loads)))
+    # Chunks are runs of neighbours, which are often relatives and so share the most. About half of
+    # their subtrees are distinct.
+    starts: Any = range(0, len(sizes), most)
+    if work.subtrees:
+        ends = sizes.cumsum()
+        starts = sorted(set(ends.searchsorted(range(1, ends[-1] + 1, 3 * most // 2)).tolist()))
+    chunks = list(map(slice, starts, [*starts[1:], None]))
     run_jobs(chunks, prepare, work.table, work.backend, 8 * most * blocks * rows)
 
 
@@ -133,3 +136,8 @@ def _in_registers(work: _Work) -> None:
         jobs.append((order[start : start + width], room, width))
         start += width
     run_jobs(jobs, prepare, work.table, work.backend, 48 * widest * blocks * rows)
+
+
+def _as_items(array: np.ndarray) -> np.ndarray:
+    """Each row of 4 or 8 bytes as one integer, so that one kernel copies either."""
+    return array.view(np.int32) if array.ndim == 1 else array.view(np.int64).ravel()

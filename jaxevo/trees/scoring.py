@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxevo.compiling import as_one_kernel, items_at, put_at
+from jaxevo.compiling import as_one_kernel, items_at, map_first
 from jaxevo.summing import Summer, lane_sums, plain_sums
 from jaxevo.trees import lockstep, registers, tape
 from jaxevo.trees.primitives import Primitive
@@ -27,19 +27,28 @@ class InLockstep:
     wide: bool
 
     def __call__(self, packed: jax.Array, used: Any, roots: Any, x: jax.Array, targets: Any) -> Any:
-        positions, _, width = packed.shape
+        positions, width, _ = packed.shape
         used = positions if self.wide else used  # a GPU needs to know a loop's length
 
         def one_block(values: jax.Array, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
             values = lockstep.interpret(self.primitives, packed, used, inputs, values)
             return values, values if roots is None else items_at(values, roots)
 
-        outputs = lax.scan(one_block, lockstep.blank_values(packed, x[0]), x)[1]
+        blank = lockstep.blank_values(packed, x[0])
+        outputs = lax.scan(one_block, blank, x, unroll=len(x) == 1)[1]
         capacity = positions * width if roots is None else len(roots)
-        count = used * width if roots is None else capacity
-        stride = capacity if self.wide else min(capacity, 1024)
+        # XLA runs a CPU function whose loops have small bodies on the calling thread, where its
+        # arguments are still in the cache. Any other has to wait for one of XLA's threads.
+        stride = capacity if self.wide else min(capacity, 64)
         measure = functools.partial(self.measure, plain_sums if self.wide else lane_sums)
-        results = _measure_rows(measure, outputs, targets, capacity, count, stride)
+
+        def one_stride(n: jax.Array) -> list[jax.Array]:
+            part = lax.dynamic_slice_in_dim(outputs, n * stride, stride, 1)
+            return jax.vmap(measure, (0, None))(part.swapaxes(0, 1).reshape(stride, -1), targets)
+
+        count = used * width if roots is None else capacity
+        strides = map_first(one_stride, -(-count // stride), capacity // stride)
+        results = [result.reshape(capacity, *result.shape[2:]) for result in strides]
         return _finish(self.measure, results, targets)
 
 
@@ -47,24 +56,18 @@ class InLockstep:
 class OnTape:
     primitives: tuple[Primitive, ...]
     measure: Measure
+    results: int  # the room for them
     slots: int
 
-    def __call__(
-        self,
-        instructions: jax.Array,
-        wanted: jax.Array,
-        counts: jax.Array,
-        x: jax.Array,
-        targets: Any,
-    ) -> Any:
-        def one_block(values: jax.Array, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
-            values = tape.interpret(self.primitives, instructions, counts[0], inputs, values)
-            return values, items_at(values, wanted)
+    def __call__(self, instructions: Any, counts: jax.Array, x: jax.Array, targets: Any) -> Any:
+        """`counts` are the instructions and the results in use."""
 
         def interpret_and_measure() -> list[jax.Array]:
-            outputs = lax.scan(one_block, jnp.zeros((self.slots, x.shape[2]), x.dtype), x)[1]
-            measure = functools.partial(self.measure, lane_sums)
-            return _measure_rows(measure, outputs, targets, len(wanted), counts[1], stride=1)
+            room = self.results, self.slots
+            result = tape.interpret(self.primitives, instructions, counts[0], x, *room)
+            return map_first(
+                lambda n: self.measure(lane_sums, result(n), targets), counts[1], self.results
+            )
 
         # This part is one kernel even where `finish` keeps the whole from being one.
         return _finish(self.measure, as_one_kernel(interpret_and_measure)()[0], targets)
@@ -86,27 +89,3 @@ class InRegisters:
 
 def _finish(measure: Measure, results: list[jax.Array], targets: Any) -> list[jax.Array]:
     return measure.finish(results, targets) if hasattr(measure, "finish") else results
-
-
-def _measure_rows(
-    measure: Callable, outputs: jax.Array, targets: Any, capacity: int, count: Any, stride: int
-) -> list[jax.Array]:
-    """Measures the first `count` subtrees of outputs [blocks, subtrees, rows], `stride` at once."""
-
-    @jax.jit  # so that it is traced once, not twice
-    def one_stride(n: jax.Array) -> list[jax.Array]:
-        part = lax.dynamic_slice_in_dim(
-            outputs, n * stride, stride, 1, allow_negative_indices=False
-        )
-        if stride == 1:
-            return [result[None] for result in measure(part.ravel(), targets)]
-        return jax.vmap(measure, (0, None))(part.swapaxes(0, 1).reshape(stride, -1), targets)
-
-    def fill(n: jax.Array, results: list[jax.Array]) -> list[jax.Array]:
-        return jax.tree.map(lambda whole, part: put_at(whole, n, part), results, one_stride(n))
-
-    zero = jnp.int32(0)
-    shapes = jax.eval_shape(one_stride, zero)
-    blank = [jnp.zeros((capacity // stride, *part.shape), part.dtype) for part in shapes]
-    results = lax.fori_loop(zero, jnp.int32(-(-count // stride)), fill, blank)
-    return [result.reshape(capacity, *result.shape[2:]) for result in results]

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.host import helper, kernel
+from jaxevo.sets import add_if_new, empty_set
 from jaxevo.trees.blocks import NO_BLOCK
 from jaxevo.trees.forest import Forest, span_of
 from jaxevo.trees.mgg import contest
 from jaxevo.trees.population import SubtreeScores
-
-NO_PLACE = -1
 
 
 class Traits(NamedTuple):
@@ -70,31 +69,57 @@ def _judge(
         traits.charged[n] = span_of(forest.nodes[judged]) * learner
 
 
-def contested_places(
-    children: Traits, standing: Traits, parents: tuple[np.ndarray, np.ndarray], variance: float
-) -> np.ndarray:
-    """For each child, the parent that it would replace, or NO_PLACE."""
-    places = np.empty(len(children.errors), np.int64)
-    _contest(children, standing, parents, float(variance), places)
-    return places
-
-
-@kernel
-def _contest(
+def admit(
     children: Traits,
     standing: Traits,
     parents: tuple[np.ndarray, np.ndarray],
+    discarded: np.ndarray,
     variance: float,
-    places: np.ndarray,
-) -> None:
-    for n in range(len(places)):
+    distinct: bool,
+) -> np.ndarray:
+    """[2, winners] the children that replace a parent, and those parents, who get their traits.
+
+    If `distinct`, no winner has the outputs of a standing tree, or of an earlier winner.
+    """
+    seen = empty_set(distinct * (len(standing.errors) + len(discarded)))
+    moves = np.empty((2, len(discarded)), np.int64)
+    count = _admit(children, standing, parents, discarded, float(variance), distinct, seen, moves)
+    return moves[:, :count]
+
+
+@kernel
+def _admit(
+    children: Traits,
+    standing: Traits,
+    parents: tuple[np.ndarray, np.ndarray],
+    discarded: np.ndarray,
+    variance: float,
+    distinct: bool,
+    seen: np.ndarray,
+    moves: np.ndarray,
+) -> int:
+    for fingerprint in standing.fingerprints[: len(standing.errors) * distinct]:
+        add_if_new(seen, fingerprint)
+    count = 0
+    for n in range(len(discarded)):
         recipient, donor = parents[0][n], parents[1][n]
         wins, donor_loses = contest(
             log_score(children.errors[n], children.charged[n], variance),
             log_score(standing.errors[recipient], standing.charged[recipient], variance),
             log_score(standing.errors[donor], standing.charged[donor], variance),
         )
-        places[n] = (donor if donor_loses else recipient) if wins else NO_PLACE
+        if (
+            not wins
+            or discarded[n]
+            or (distinct and not add_if_new(seen, children.fingerprints[n]))
+        ):
+            continue
+        place = donor if donor_loses else recipient
+        moves[0, count], moves[1, count], count = n, place, count + 1
+        standing.learner[place], standing.blocks[place] = children.learner[n], children.blocks[n]
+        standing.errors[place], standing.charged[place] = children.errors[n], children.charged[n]
+        standing.fingerprints[place] = children.fingerprints[n]
+    return count
 
 
 @helper

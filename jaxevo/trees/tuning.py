@@ -15,6 +15,7 @@ from jax import lax
 from jaxevo.devices import Backend, round_up
 from jaxevo.dispatch import Call, run_jobs
 from jaxevo.learning import Lesson, descend
+from jaxevo.ranking import longest_first
 from jaxevo.summing import lane_sums, plain_sums
 from jaxevo.tables.losses import Loss, fit_line
 from jaxevo.tables.real import BATCH, RealTable
@@ -36,7 +37,7 @@ def tune(
 ) -> None:
     """Changes the constants in place."""
     sizes, width = sizes_of(forest), 1024 if backend.wide else 16
-    order = np.argsort(-sizes, kind="stable")
+    order = longest_first(sizes)
     x, y, weights = table.on(backend, "formula_batches")
     batches = x, y[:, output], weights
     function = _Tune(language.primitives, table.loss, lesson.steps, backend.wide)
@@ -44,16 +45,16 @@ def tune(
     def prepare(members: np.ndarray) -> Call:
         longest = int(sizes[members[0]])
         chunk = packing.Chunk(members, np.array([0, longest]), round_up(longest, 64), width)
-        packed = packing.pack(forest, chunk, language.arity, fill_all=True)
-        is_constant = packed[:, 0] == CONSTANT
+        packed = packing.pack(forest, chunk, language.arity, clear=True)
+        is_constant = packed[..., 0] == CONSTANT
         ordinals = is_constant.cumsum(0) - 1
         positions, lanes = np.nonzero(is_constant & (ordinals < MOST_CONSTANTS))
         ordinals = ordinals[positions, lanes]
         constants = np.zeros((MOST_CONSTANTS, width), np.float32)
-        constants[ordinals, lanes] = packed[positions, 1, lanes].view(np.float32)
+        constants[ordinals, lanes] = packed[positions, lanes, 1].view(np.float32)
         first_row = chunk.positions * width + language.inputs
-        packed[positions, 0, lanes] = FIRST_INPUT
-        packed[positions, 1, lanes] = first_row + ordinals * width + lanes
+        packed[positions, lanes, 0] = FIRST_INPUT
+        packed[positions, lanes, 1] = first_row + ordinals * width + lanes
 
         def collect(tuned: np.ndarray) -> None:
             halves = forest.nodes.view(np.float32).reshape(-1, 2)
@@ -77,7 +78,7 @@ class _Tune:
     def __call__(
         self, packed: jax.Array, counts: jax.Array, constants: jax.Array, batches: Any, rate: Any
     ) -> jax.Array:
-        positions, _, width = packed.shape
+        positions, width, _ = packed.shape
         used, most = (positions, MOST_CONSTANTS) if self.wide else (counts[0], counts[1])
         sums = plain_sums if self.wide else lane_sums
 

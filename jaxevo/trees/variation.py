@@ -14,12 +14,11 @@ from jaxevo.trees.forest import (
     code_of,
     constant_of,
     copy_nodes,
-    empty_forest,
+    fetch_ahead,
     graft,
     make_constant,
     make_node,
     seal_of,
-    select,
     sizes_of,
     span_of,
     subtree,
@@ -49,20 +48,15 @@ def vary(
     inner_bias: float,
 ) -> Forest:
     """With chance `inner_bias` a cut avoids the leaves; otherwise it is uniform over all nodes."""
-    grafted = recipe.mutations == SUBTREE
-    sprouts = growth.sprouts(rng, grafted, grammar, mutation_depth)
-    sizes = sizes_of(parents)
-    room = sizes[recipe.recipients] + sizes[recipe.donors] * (recipe.donors != NO_DONOR)
-    room[grafted] += sizes_of(select(sprouts, grafted))
-    children, key = empty_forest(np.minimum(room, grammar.max_size)), draw_key(rng)
+    sprouts = growth.sprouts(rng, recipe.mutations == SUBTREE, grammar, mutation_depth)
+    children = growth.room_for_children(sizes_of(parents), recipe[:2], sprouts, 0, grammar.max_size)
+    key, bias = draw_key(rng), float(inner_bias)
 
     def block(start: int, stop: int) -> None:
         work = new_stream(), np.empty(grammar.max_size, np.int64)
-        _vary(
-            parents, sprouts, children, recipe, grammar, float(inner_bias), key, start, stop, *work
-        )
+        _vary(parents, sprouts, children, recipe, grammar, bias, key, start, stop, *work)
 
-    host.in_blocks(len(room), block)
+    host.in_blocks(len(children.roots), block)
     return children
 
 
@@ -82,6 +76,7 @@ def _vary(
 ) -> None:
     end = children.roots[start]  # children close up within a block
     for index in range(start, stop):
+        fetch_ahead(parents, recipe.donors, index)
         seek(stream, key, index)
         tree, mutation = tree_of(parents, recipe.recipients[index]), recipe.mutations[index]
         if recipe.donors[index] != NO_DONOR:

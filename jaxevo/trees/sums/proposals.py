@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.host import helper, kernel
+from jaxevo.sets import add_if_new, empty_set
 from jaxevo.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
 from jaxevo.trees.forest import (
     CONSTANT,
@@ -110,8 +111,7 @@ def propose(
     """
     blocks = Forest(np.empty(count * (LONGEST + 2), np.int64), np.empty(count, np.int64))
     bench = _Bench(new_stream(), np.empty((4, _ROOM), np.int64), np.empty((_ROOM, 2)))
-    seen = np.zeros(4 * count + 1, np.int64)
-    _propose(blocks, parents, terms, habitat, in_logs, draw_key(rng), seen, bench)
+    _propose(blocks, parents, terms, habitat, in_logs, draw_key(rng), empty_set(count), bench)
     return blocks
 
 
@@ -297,8 +297,4 @@ def _is_new(block: np.ndarray, logged: bool, seen: np.ndarray) -> bool:
     digest = 1 + logged
     for node in block:
         digest = (digest * 0x100000001B3) ^ node ^ (digest >> 29)
-    place = digest % len(seen)
-    while seen[place] and seen[place] != digest:
-        place = (place + 1) % len(seen)
-    new, seen[place] = seen[place] != digest, digest
-    return new
+    return add_if_new(seen, digest)
