@@ -4,14 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from jaxevo import problems
-from jaxevo.checkpoint import Checkpoint
 from jaxevo.evolve import evolve
-from jaxevo.loading import load
 from jaxevo.networks.activations import Activation
 from jaxevo.networks.neat import NEAT
 from jaxevo.networks.network import Network
 from jaxevo.networks.nndt import NNDT
 from jaxevo.result import Report, Result
+from jaxevo.saving.checkpoint import Checkpoint
+from jaxevo.saving.loading import load
 from jaxevo.trees.gp import GP
 from jaxevo.trees.learning_gp import LearningGP
 from jaxevo.trees.primitives import Primitive

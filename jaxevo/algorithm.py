@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo import memory
+from jaxevo.engine import memory
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.settings import Seed, Settings, check
@@ -72,9 +72,11 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
             raise ValueError(
                 f"initial has {len(champions):,} models, and population is {self.population:,}"
             )
-        if champions and "champions" not in inspect.signature(self.start).parameters:
+        if not champions:
+            return self.start(task, seed)
+        if "champions" not in inspect.signature(self.start).parameters:
             raise ValueError(f"{type(self).__name__} cannot start from initial models")
-        return self.start(task, seed, *[champions] * bool(champions))
+        return self.start(task, seed, champions)  # type: ignore[call-arg]
 
     def tell(self, state: State, scores: Scores | ArrayLike) -> State:
         """Takes one score for each asked model. Higher is better; NaN and infinities rank last."""

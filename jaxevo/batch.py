@@ -10,8 +10,8 @@ import numpy as np
 from jax import lax
 from numpy.typing import ArrayLike
 
-from jaxevo.compiling import STATIC
-from jaxevo.tiling import side_by_side
+from jaxevo.engine.compiling import STATIC
+from jaxevo.engine.tiling import side_by_side
 
 HAS_MEMORY = (
     "a recurrent model has a memory, so it cannot be called directly: start with"

@@ -9,15 +9,15 @@ import typing
 from collections.abc import Callable
 from typing import Annotated
 
-from jaxevo import memory, processes
 from jaxevo.algorithm import Algorithm, Initial
-from jaxevo.checkpoint import Checkpoint
-from jaxevo.devices import Backend
+from jaxevo.engine import memory, processes
+from jaxevo.engine.devices import Backend
 from jaxevo.front import Front
 from jaxevo.problems.problem import Problem
 from jaxevo.progress import Progress
 from jaxevo.result import History, Reason, Report, Result
 from jaxevo.run import Run
+from jaxevo.saving.checkpoint import Checkpoint
 from jaxevo.settings import Between, Count, Seconds, Settings
 
 DEFAULT_GENERATIONS = 1000

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem, Standing

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo import fastmath
-from jaxevo.precision import float64
+from jaxevo.engine import fastmath
+from jaxevo.engine.precision import float64
 from jaxevo.settings import Settings
 
 
@@ -92,7 +92,15 @@ def look_up(
     return tuple(found.values())
 
 
-def by_saved_name(name: str, known: Mapping[str, Named], kind: type[Named]) -> Named:
-    if name not in known:
-        raise LookupError(f"uses the {kind.noun} {name!r}; pass it as load({kind.noun}s=[...])")
-    return known[name]
+def name_reader(
+    own: Iterable[Named], kind: type[Named], built_in: Mapping[str, Named]
+) -> Callable[[str], Named]:
+    """Finds the function that a saved file names, among the built-in ones and the user's own."""
+    known = {**built_in, **{each.name: each for each in look_up(own, kind, built_in)}}
+
+    def read(name: str) -> Named:
+        if name not in known:
+            raise LookupError(f"uses the {kind.noun} {name!r}; pass it as load({kind.noun}s=[...])")
+        return known[name]
+
+    return read

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo.compiling import item_at
-from jaxevo.devices import Backend
+from jaxevo.engine.compiling import item_at
+from jaxevo.engine.devices import Backend
 from jaxevo.ranking import best_first
 from jaxevo.settings import Between, Settings, Share, Size
 from jaxevo.tables.table import Table

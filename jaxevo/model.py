@@ -9,9 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo import display, export, storage
+from jaxevo import display, export
 from jaxevo.batch import HAS_MEMORY, check_inputs
+from jaxevo.engine import host
 from jaxevo.labels import Labels
+from jaxevo.saving import storage
 from jaxevo.tables.losses import sigmoid
 
 _ROWS_AT_ONCE = 2**14  # keeps intermediate values in the cache
@@ -75,8 +77,7 @@ class Model(abc.ABC):
         rows = rows.astype(jnp.result_type(x, float)) if isinstance(x, jax.Array) else rows
         check_inputs(rows.shape, self.inputs)
         if xp is np and rows.ndim == 2 and len(rows) > _ROWS_AT_ONCE and self.memory is None:
-            parts = (rows[n : n + _ROWS_AT_ONCE] for n in range(0, len(rows), _ROWS_AT_ONCE))
-            return state, np.concatenate(list(map(self, parts)))
+            return state, self._in_parts(rows)
         if self.memory is not None:
             state = xp.asarray(state)
             if state.shape[-1:] != (self.memory,):
@@ -89,6 +90,16 @@ class Model(abc.ABC):
         outputs, actions = values[..., : self.outputs], self.labels.actions
         state = state if self.memory is None else values[..., self.outputs :]
         return state, actions.limit(xp, outputs) if actions else outputs
+
+    def _in_parts(self, rows: np.ndarray) -> np.ndarray:
+        outputs = np.empty((len(rows), self.outputs))
+
+        def part(start: int) -> None:
+            own = slice(start, start + _ROWS_AT_ONCE)
+            outputs[own] = self(np.asfortranarray(rows[own]))  # each column then lies together
+
+        host.in_threads(part, range(0, len(rows), _ROWS_AT_ONCE))
+        return outputs
 
     def action(self, outputs: Any) -> Any:
         """What to pass to the environment, for a model from `problems.Control`."""

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxevo.batch import Batch, check_inputs
-from jaxevo.devices import TILE, Backend, round_up
+from jaxevo.engine.devices import TILE, Backend, round_up
+from jaxevo.engine.tiling import FEWEST_SLOTS
 from jaxevo.model import Model
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
-from jaxevo.tiling import FEWEST_SLOTS
 
 _TABLES_ONLY = "these models can be scored only on a table"
 

@@ -6,11 +6,12 @@ import numbers
 import os
 from typing import Any, Literal
 
-from jaxevo import display, storage
+from jaxevo import display
 from jaxevo.front import Champion, Front
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem
+from jaxevo.saving import storage
 
 Reason = Literal[
     "solved", "target", "generations", "evaluations", "seconds", "callback", "interrupted"

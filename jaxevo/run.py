@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 from jaxevo.front import Front
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem

@@ -45,19 +45,17 @@ def check(name: str, value: Any, annotation: Any) -> None:
         return
     if origin is Annotated:
         whole, limits = arguments[0] is int, arguments[1]
+        is_number = isinstance(value, numbers.Integral if whole else numbers.Real)
+        if is_number and not isinstance(value, bool) and limits.low <= value <= limits.high:
+            return
         allowed = limits.describe("whole number" if whole else "number")
-        fits = (
-            isinstance(value, numbers.Integral if whole else numbers.Real)
-            and not isinstance(value, bool)
-            and limits.low <= value <= limits.high
-        )
     elif origin is Literal or annotation is bool:
-        choices = arguments or (True, False)
-        allowed, fits = " or ".join(map(repr, choices)), value in choices
+        if value in (choices := arguments or (True, False)):
+            return
+        allowed = " or ".join(map(repr, choices))
     else:
         return
-    if not fits:
-        raise ValueError(f"{name} must be {allowed}, not {value!r}")
+    raise ValueError(f"{name} must be {allowed}, not {value!r}")
 
 
 def _read_annotations(cls: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import jax.monitoring
 import numpy as np
 
 from jaxevo import NNDT
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 from jaxevo.task import Task
 
 CPU = Backend.cpu()

@@ -73,8 +73,8 @@ def main():
             coordinator_bind_address=address,
             heartbeat_timeout_seconds=10,
         )
-    jaxevo.checkpoint.Checkpoint.__init__.__kwdefaults__["seconds"] = 0
-    jaxevo.checkpoint._MOST_TIME = math.inf  # so that a kill is likely to land within a save
+    jaxevo.saving.checkpoint.Checkpoint.__init__.__kwdefaults__["seconds"] = 0
+    jaxevo.saving.checkpoint._MOST_TIME = math.inf  # so that a kill is likely to land within a save
 
     def report(report):
         print(report.generation, file=sys.stderr, flush=True)

@@ -8,7 +8,7 @@ import pytest
 
 import jaxevo
 from jaxevo import GP, LearningGP, Primitive, Tree, evolve, problems
-from jaxevo.trees import packing
+from jaxevo.trees.interpreters import packing
 from jaxevo.trees.primitives import BUILT_IN
 from jaxevo.trees.symbols import Input
 from tests.helpers import CPU, GPU_SCHEDULE, counting_compilations, exported

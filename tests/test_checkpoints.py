@@ -179,7 +179,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_the_result(path, monkeypatch
 
 
 def test_the_command_and_the_estimators_resume(path, capsys, monkeypatch):
-    monkeypatch.setattr("jaxevo.cli.main._keep_compiled_code", lambda: None)
+    monkeypatch.setattr("jaxevo.cli.main._set_up_jax", lambda: None)
     for generations in (3, 1):
         main(f"run nndt parity-6 --json --generations {generations} --checkpoint {path}".split())
         assert json.loads(capsys.readouterr().out)["generations"] == 3

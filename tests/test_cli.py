@@ -7,12 +7,12 @@ import pytest
 
 import jaxevo
 from jaxevo.cli import main as cli
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 
 
 @pytest.fixture(autouse=True)
 def no_disk_cache(monkeypatch):
-    monkeypatch.setattr(cli, "_keep_compiled_code", lambda: None)
+    monkeypatch.setattr(cli, "_set_up_jax", lambda: None)
 
 
 def test_the_command_solves_xor_in_a_fresh_process(tmp_path):

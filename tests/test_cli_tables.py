@@ -18,7 +18,7 @@ CLEAN = "\n".join(LINES) + "\n"
 
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(cli, "_keep_compiled_code", lambda: None)
+    monkeypatch.setattr(cli, "_set_up_jax", lambda: None)
     monkeypatch.chdir(tmp_path)
 
     def run(text, *arguments):

@@ -3,9 +3,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxevo import NNDT, evolve, fastmath, problems
+from jaxevo import NNDT, evolve, problems
+from jaxevo.engine import fastmath
+from jaxevo.engine.precision import float64
 from jaxevo.networks.population import Networks
-from jaxevo.precision import float64
 from jaxevo.problems.double_pole import INPUT_SCALES, Cart, push
 from tests.helpers import CPU, GPU_SCHEDULE, exported
 from tests.reference import pole

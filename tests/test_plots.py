@@ -11,7 +11,7 @@ from jaxevo import NNDT, Network, Tree, evolve, problems
 from jaxevo.cli.main import main
 from jaxevo.networks.activations import IDENTITY
 from jaxevo.networks.network import Memory, Node
-from jaxevo.trees.building_block import building_block
+from jaxevo.trees.blocks.building_block import building_block
 from jaxevo.trees.primitives import BUILT_IN
 from jaxevo.trees.symbols import Input
 
@@ -28,7 +28,7 @@ def result():
 
 @pytest.fixture(autouse=True)
 def no_disk_cache(monkeypatch):
-    monkeypatch.setattr("jaxevo.cli.main._keep_compiled_code", lambda: None)
+    monkeypatch.setattr("jaxevo.cli.main._set_up_jax", lambda: None)
 
 
 def test_the_curves_are_the_historys(result):

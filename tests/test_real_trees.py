@@ -7,13 +7,14 @@ import pytest
 import sympy
 
 import jaxevo
-from jaxevo import GP, LearningGP, Primitive, Tree, evolve, fastmath, problems
+from jaxevo import GP, LearningGP, Primitive, Tree, evolve, problems
+from jaxevo.engine import fastmath
+from jaxevo.engine.summing import plain_sums
 from jaxevo.labels import Labels
-from jaxevo.summing import plain_sums
 from jaxevo.tables.losses import LOSSES, fit_line
-from jaxevo.trees import interning
 from jaxevo.trees.algebra import simplify
 from jaxevo.trees.encoding import decode, encode
+from jaxevo.trees.interpreters import interning
 from jaxevo.trees.language import Language
 from jaxevo.trees.population import Trees
 from jaxevo.trees.primitives import BUILT_IN, REAL_DEFAULTS, resolve
@@ -84,6 +85,22 @@ def test_the_tape_computes_a_shared_subtree_once_and_reuses_slots():
     tape = interning.intern(forest, REAL.grammar, len(forest.nodes), subtrees=False)
     assert (tape.length, tape.results) == (5 + 30 + 1, 5)  # the last copies an input
     assert tape.slots <= 2 + 2  # inputs, and two for passing values
+
+
+@pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
+def test_scoring_does_not_rely_on_the_limit_of_size(backend):
+    (x, y, _), long = table(1500), B
+    for _ in range(300):
+        long = ("add", long, A)
+    trees = [long, A, 2.0, long[1], A]
+    language, problem = Language(REAL.primitives, 2, max_size=3), problems.Regression(x, y)
+    found = problem.evaluate(Trees(plain.write(trees, REAL), language, problem.task), backend)
+    np.testing.assert_allclose(found.fitness, [plain_r2(t, x, y, None) for t in trees], atol=1e-4)
+
+
+def test_many_rows_are_predicted_as_they_are_a_few_at_a_time():
+    x, tree = table(40_000)[0], Tree(2, (BUILT_IN["sin"], Input(1), BUILT_IN["log"], Input(0)))
+    np.testing.assert_allclose(tree(x), np.column_stack([np.sin(x[:, 1]), np.log(x[:, 0])]))
 
 
 @pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])

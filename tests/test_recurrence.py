@@ -7,9 +7,9 @@ import pytest
 
 import jaxevo
 from jaxevo import NNDT, Activation, evolve, problems
+from jaxevo.engine.precision import float64
 from jaxevo.networks.activations import BUILT_IN
 from jaxevo.networks.population import Networks
-from jaxevo.precision import float64
 from jaxevo.problems.rollout import roll_out
 from jaxevo.task import Task
 from tests.helpers import CPU, GPU_SCHEDULE, exported, grown_networks

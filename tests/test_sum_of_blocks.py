@@ -4,7 +4,7 @@ import pytest
 from jaxevo import SumOfBlocks, Tree, evolve, problems
 from jaxevo.trees import growth
 from jaxevo.trees.encoding import decode
-from jaxevo.trees.schedules import measure_trees
+from jaxevo.trees.interpreters.schedules import measure_trees
 from jaxevo.trees.sums import guard
 from jaxevo.trees.sums.moves import Moves
 from tests.helpers import CPU, GPU_SCHEDULE

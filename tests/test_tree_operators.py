@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 from jaxevo import LearningGP, problems
-from jaxevo.trees import growth, library, mgg
-from jaxevo.trees.blocks import NO_BLOCK, BlockRules, breed
+from jaxevo.trees import growth, mgg
+from jaxevo.trees.blocks import library
+from jaxevo.trees.blocks.breeding import NO_BLOCK, BlockRules, breed
+from jaxevo.trees.blocks.population import LearningTrees
+from jaxevo.trees.blocks.traits import log_score
 from jaxevo.trees.forest import sizes_of
 from jaxevo.trees.language import Language
-from jaxevo.trees.population import LearningTrees
 from jaxevo.trees.primitives import resolve
-from jaxevo.trees.traits import log_score
 from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, UNCHANGED, Recipe, vary
 from tests.helpers import CPU
 from tests.reference import trees as plain

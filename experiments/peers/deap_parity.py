@@ -12,13 +12,19 @@ from deap import base, gp
 ALL_ROWS = 2**16 - 1
 COLUMNS = {f"ARG{i}": sum((row >> i & 1) << row for row in range(16)) for i in range(4)}
 TARGET = sum((row.bit_count() % 2 == 0) << row for row in range(16))
-GATES = {
-    "and_": operator.and_,
-    "or_": operator.or_,
-    "nand": lambda a, b: ALL_ROWS ^ (a & b),
-    "nor": lambda a, b: ALL_ROWS ^ (a | b),
-}
 LEAVES = COLUMNS | {"0": 0, str(ALL_ROWS): ALL_ROWS}
+
+
+def gates(all_rows: int) -> dict:
+    return {
+        "and_": operator.and_,
+        "or_": operator.or_,
+        "nand": lambda a, b: all_rows ^ (a & b),
+        "nor": lambda a, b: all_rows ^ (a | b),
+    }
+
+
+GATES = gates(ALL_ROWS)
 
 
 @dataclasses.dataclass

@@ -1,4 +1,4 @@
-"""neat-python on XOR and CartPole, with the values of its own XOR example."""
+"""neat-python on the benchmarks' problems, with the values of its own XOR example."""
 
 import configparser
 import functools
@@ -9,14 +9,16 @@ import time
 
 import neat
 
+from experiments.peers.tasks import Episodes, Task
 
-def _config(population: int, inputs: int = 2, outputs: int = 1) -> neat.Config:
+
+def _config(population: int, inputs: int = 2, outputs: int = 1, hidden: int = 0) -> neat.Config:
     genome = {
         "num_inputs": inputs,
         "num_outputs": outputs,
-        "num_hidden": 0,
+        "num_hidden": hidden,
         "feed_forward": True,
-        "initial_connection": "full",
+        "initial_connection": "full_direct",
         "compatibility_disjoint_coefficient": 1.0,
         "compatibility_weight_coefficient": 0.5,
         "single_structural_mutation": False,
@@ -85,23 +87,27 @@ def xor_seconds_a_generation(population: int, generations: int) -> float:
     return (time.perf_counter() - started) / generations
 
 
+def seconds_each(task: Task, population: int, generations: int, hidden: int = 0) -> float:
+    """For each individual, in one process."""
+    random.seed(0)
+    run = neat.Population(_config(population, task.inputs, task.outputs, hidden))
+    fitness, scored = task.scorer(), []
+
+    def score(genomes: list, config: neat.Config) -> None:
+        scored.append(len(genomes))
+        for _, genome in genomes:
+            genome.fitness = fitness(neat.nn.FeedForwardNetwork.create(genome, config).activate)
+
+    started = time.perf_counter()
+    run.run(score, generations)
+    return (time.perf_counter() - started) / sum(scored)
+
+
+_cart = functools.cache(Episodes("CartPole-v1", 4, 2).scorer)
+
+
 def _balance(genome: neat.DefaultGenome, config: neat.Config) -> float:
-    """The mean of two episodes, as for ours."""
-    network, env, total = neat.nn.FeedForwardNetwork.create(genome, config), _cart(), 0.0
-    for _ in range(2):
-        (seen, _), over = env.reset(), False
-        while not over:
-            left, right = network.activate(seen.tolist())
-            seen, reward, *endings, _ = env.step(int(right > left))
-            total, over = total + reward, any(endings)
-    return total / 2
-
-
-@functools.cache
-def _cart() -> object:
-    import gymnasium
-
-    return gymnasium.make("CartPole-v1", disable_env_checker=True)
+    return _cart()(neat.nn.FeedForwardNetwork.create(genome, config).activate)
 
 
 def cartpole_seconds_a_generation(population: int, generations: int) -> tuple[float, float]:

@@ -36,10 +36,8 @@ class GOLiB(Koza):
             state = dataclasses.replace(state, library=(*state.library, module), record=best)
         state = super().advance(state, scores)
 
-        rng, (nodes, roots) = (
-            np.random.default_rng([state.seed, state.evaluations, 1]),
-            state.trees.forest,
-        )
+        rng = np.random.default_rng([state.seed, state.evaluations, 1])
+        nodes, roots = state.trees.forest
         callers = 1 + np.flatnonzero(rng.random(self.population - 1) < self.call_rate)
         calls = parts.forest_of([self._call(rng, state.library) for _ in callers])
         both = parts.Forest(

@@ -17,7 +17,7 @@ from experiments.speed import (
     scale,
 )
 from experiments.speed.timing import in_fresh_process
-from jaxevo import host
+from jaxevo.engine import host
 
 SUITES = {
     "networks": networks.run,

@@ -7,7 +7,7 @@ import numpy as np
 from experiments.reporting import print_table
 from experiments.speed.formulas import pagie
 from jaxevo import GP, NNDT, evolve, problems
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 
 # Episodes are chaotic in the last bit of float32, so only short ones can be compared.
 CASES = [

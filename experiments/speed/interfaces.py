@@ -1,27 +1,32 @@
 """The other ways in and out: ask and tell, the estimators, the command, and champions."""
 
+import importlib.util
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
+from sklearn.neural_network import MLPRegressor
 
 import jaxevo
 from experiments.reporting import print_table
-from experiments.speed.matrix import GENERATIONS, table
+from experiments.speed.cases import table
+from experiments.speed.matrix import COLUMNS, GENERATIONS
 from experiments.speed.timing import in_fresh_process
 
 
 def run() -> None:
     print_table(
-        "Ask, one call on a row for each model, and tell: µs an individual",
-        ["algorithm", *(f"{size:,}" for size in GENERATIONS)],
-        in_fresh_process(_ask_and_tell_rows),
+        "Whole calls, once compiled: µs an individual",
+        ["interface", "work", *COLUMNS],
+        [*in_fresh_process(_ask_and_tell_rows), *in_fresh_process(_fit_rows), *_run_rows()],
     )
     print_table(
         "Default estimators on 2,000 × 10, once compiled: ms",
@@ -36,9 +41,7 @@ def run() -> None:
 def seconds_of(work: Callable) -> float:
     """The second of two calls."""
     work()
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+    return timeit(work, number=1)
 
 
 def _ask_and_tell_rows() -> list[list]:
@@ -53,7 +56,46 @@ def _ask_and_tell_rows() -> list[list]:
         return f"{1e6 * seconds_of(loop) / size / GENERATIONS[size]:.2f}"
 
     kinds = jaxevo.NNDT, jaxevo.NEAT, jaxevo.GP
-    return [[kind.__name__, *(each(kind, size) for size in GENERATIONS)] for kind in kinds]
+    return [
+        ["ask, call and tell", f"{kind.__name__}, one row", *(each(kind, n) for n in GENERATIONS)]
+        for kind in kinds
+    ]
+
+
+def _fit_rows() -> list[list]:
+    x, y = table(50, 3)
+
+    def each(estimator: type, kind: type, size: int) -> str:
+        model = estimator(kind(population=size), generations=GENERATIONS[size], random_state=0)
+        return f"{1e6 * seconds_of(lambda: model.fit(x, y)) / model.history_[-1].evaluations:.2f}"
+
+    pairs = (jaxevo.NetworkRegressor, jaxevo.NNDT), (jaxevo.SymbolicRegressor, jaxevo.GP)
+    return [
+        ["`fit`", f"{kind.__name__}, 50 × 3", *(each(estimator, kind, n) for n in GENERATIONS)]
+        for estimator, kind in pairs
+    ]
+
+
+def _run_rows() -> list[list]:
+    """By the command's own clock, which includes loading compiled code from the disk."""
+
+    def each(algorithm: str, size: int) -> str:
+        command = f"run {algorithm} parity-5 --population {size} --generations {GENERATIONS[size]}"
+        with tempfile.TemporaryDirectory() as folder:
+            summary = [json.loads(_jaxevo(f"{command} --json", folder)) for _ in range(2)][1]
+        return f"{1e6 * summary['seconds'] / summary['evaluations']:.2f}"
+
+    return [
+        ["`jaxevo run`", f"{name} parity-5", *(each(name, n) for n in GENERATIONS)]
+        for name in ("nndt", "gp")
+    ]
+
+
+def _jaxevo(command: str, folder: str) -> bytes:
+    """The command's output. The folder is its working one, and holds its cache."""
+    arguments = [sys.executable, "-m", "jaxevo", *command.split()]
+    env = os.environ | {"XDG_CACHE_HOME": folder}
+    return subprocess.run(arguments, cwd=folder, env=env, check=True, capture_output=True).stdout
 
 
 def _estimator_rows() -> list[list]:
@@ -72,8 +114,19 @@ def _estimator_rows() -> list[list]:
         times = [f"{1e3 * seconds_of(call):,.1f}" for call in calls]
         return [f"`{name}`", model.best_.size, *times]
 
+    def peers_row(name: str, model: object, size: int) -> list:
+        times = (seconds_of(lambda rows=rows: model.predict(rows)) for rows in (x[:1], many))
+        return [name, size, "", *(f"{1e3 * seconds:,.1f}" for seconds in times), "", "", ""]
+
     with tempfile.TemporaryDirectory() as folder:
-        return [row(name, Path(folder, "m")) for name in ("SymbolicRegressor", "NetworkRegressor")]
+        rows = [row(name, Path(folder, "m")) for name in ("SymbolicRegressor", "NetworkRegressor")]
+    with warnings.catch_warnings(action="ignore"):  # it need not converge
+        mlp = MLPRegressor([28], max_iter=5).fit(x, y)
+    rows.append(peers_row("scikit-learn's MLP", mlp, sum(layer.size for layer in mlp.coefs_) + 28))
+    if importlib.util.find_spec("pyoperon"):
+        operon = importlib.import_module("experiments.peers.operon").fitted(x, y)
+        rows.append(peers_row("Operon", operon, operon.stats_["model_complexity"]))
+    return rows
 
 
 def _command_rows() -> list[list]:
@@ -84,11 +137,7 @@ def _command_rows() -> list[list]:
             shutil.copytree(Path(jaxevo.__file__).parent, Path(folder, "jaxevo"), ignore=caches)
             rows = np.column_stack(table(500, 3))
             np.savetxt(Path(folder, "t.csv"), rows, delimiter=",", header="a,b,c,y", comments="")
-            arguments, times = [sys.executable, "-m", "jaxevo", *command.split()], []
-            for _ in range(2):
-                started, env = time.perf_counter(), os.environ | {"XDG_CACHE_HOME": folder}
-                subprocess.run(arguments, cwd=folder, env=env, check=True, capture_output=True)
-                times.append(f"{time.perf_counter() - started:.1f}")
+            times = [f"{timeit(lambda: _jaxevo(command, folder), number=1):.1f}" for _ in range(2)]
         return [f"`jaxevo {command}`", *times]
 
     return [

@@ -1,74 +1,64 @@
-"""Every algorithm on every kind of problem, with each generation's time split by where it goes."""
+"""Every algorithm on every kind of problem: where the time goes, beside peers and the hardware."""
 
 import dataclasses
 import importlib.util
 import math
-import time
-from collections.abc import Callable
+from typing import NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 
-from experiments.reporting import print_table
-from experiments.speed.timing import covered, in_fresh_process, timed
-from jaxevo import GP, NEAT, NNDT, LearningGP, SumOfBlocks, dispatch, evolve, problems
+from experiments.reporting import held_out_seeds, print_table
+from experiments.speed.cases import CASES, Case
+from experiments.speed.hardware import Hardware
+from experiments.speed.timing import covered, in_fresh_process, time_peer, timed
+from jaxevo import GP, NEAT, NNDT, SumOfBlocks, evolve, problems
 from jaxevo.algorithm import Algorithm
-from jaxevo.devices import Backend
+from jaxevo.engine import dispatch, host
+from jaxevo.engine.devices import Backend
 
-# Small populations run long enough to grow.
+# Small populations run long enough to grow, and on several seeds, as their sizes vary.
 GENERATIONS = {100: 150, 10_000: 20, 300_000: 3}
+SEEDS = {100: 3, 10_000: 1, 300_000: 1}
+COLUMNS = [f"{population:,}" for population in GENERATIONS]
 
 
-def table(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
-    rng = np.random.default_rng(7)
-    x = rng.gamma(3, size=(rows, columns))
-    return x, np.tanh(x - 3) @ rng.normal(size=columns) + x[:, 0] / (1 + x[:, -1])
+class Split(NamedTuple):
+    """Compiled runs, for each individual."""
 
+    seconds: float
+    variation: float  # all that is outside scoring
+    device: float
+    size: float
+    fitness: float
+    compilation: float  # in all
 
-def custom() -> problems.Custom:
-    x, y = table(16, 3)
-    return problems.Custom(
-        lambda model, _: -jnp.abs(model(x)[:, 0] - y).mean(), inputs=3, outputs=1
-    )
-
-
-def mountain_car() -> problems.Control:
-    import gymnax
-
-    return problems.Control(gymnax.make("MountainCar-v0"))
-
-
-# Each problem, the algorithms that take it, and the largest population that is timed on it.
-CASES: dict[str, tuple[Callable, tuple[type, ...], int]] = {
-    "truth table, 8 rows": (lambda: problems.Multiplexer(3), (NNDT, NEAT, GP, LearningGP), 300_000),
-    "truth table, 1,024 rows": (lambda: problems.Parity(10), (NNDT, GP, LearningGP), 10_000),
-    "table, 50 × 3": (
-        lambda: problems.Regression(*table(50, 3)),
-        (NNDT, NEAT, GP, LearningGP),
-        300_000,
-    ),
-    "table, 5,000 × 3": (
-        lambda: problems.Regression(*table(5000, 3)),
-        (NNDT, GP, LearningGP, SumOfBlocks),
-        10_000,
-    ),
-    "table, 200 × 100": (
-        lambda: problems.Regression(*table(200, 100)),
-        (NNDT, GP, SumOfBlocks),
-        10_000,
-    ),
-    "double pole, 200 steps": (lambda: problems.DoublePole(steps=200), (NNDT, NEAT, GP), 300_000),
-    "`Custom`, 16 rows": (custom, (NNDT, NEAT, GP), 300_000),
-    "gymnax's MountainCar": (mountain_car, (NNDT, GP), 10_000),
-}
+    def __str__(self) -> str:
+        parts = self.variation, self.seconds - self.variation - self.device, self.device
+        shares = "/".join(f"{100 * part / self.seconds:.0f}" for part in parts)
+        return f"{1e6 * self.seconds:,.2f} ({shares}; {self.size:.0f}; {self.compilation:.1f})"
 
 
 def run() -> None:
-    names = [name for name in CASES if "gymnax" not in name or importlib.util.find_spec("gymnax")]
+    hardware, splits, rivalries = in_fresh_process(Hardware.measured), [], []
+    for name, case in CASES.items():
+        if importlib.util.find_spec(case.needs):
+            peers = {}
+            for kind, cells in in_fresh_process(_measure, name).items():
+                splits.append([name, kind.__name__, *(cells.get(n, "") for n in GENERATIONS)])
+                rivalries.append(
+                    [name, kind.__name__, *_beside(case, kind, cells, hardware, peers)]
+                )
     print_table(
         "µs an individual (% in variation / packing / the device; mean size; compilation, s)",
-        ["problem", "algorithm", *(f"{size:,}" for size in GENERATIONS)],
-        (row for name in names for row in in_fresh_process(_rows, name)),
+        ["problem", "algorithm", *COLUMNS],
+        splits,
+    )
+    print_table(
+        "Times faster than the peer / times slower than the hardware's limit of"
+        f" {hardware.operations / 1e9:.0f} G operations"
+        f" and {hardware.bandwidth / 1e9:.0f} GB a second",
+        ["problem", "algorithm", "peer", *COLUMNS],
+        rivalries,
     )
     print_table(
         "Host work on the GPU's schedule, at population 100,000",
@@ -77,38 +67,70 @@ def run() -> None:
     )
 
 
-def _rows(name: str) -> list[list]:
-    make, kinds, largest = CASES[name]
-    problem = make()
+def split(algorithm: Algorithm, problem: problems.Problem, generations: int, seeds: range) -> Split:
+    def runs() -> tuple[float, list]:
+        limits = {"generations": generations, "target": math.inf}
+        results = (evolve(algorithm, problem, seed=seed, **limits) for seed in seeds)
+        times, histories = zip(*((each.seconds, each.history) for each in results), strict=True)
+        return sum(times), histories
 
-    def cell(algorithm: Algorithm) -> str:
-        generations = GENERATIONS[algorithm.population]
-        seconds, variation, device, size, compilation = split(algorithm, problem, generations)
-        parts = np.array([variation, seconds - variation - device, device]) / seconds
-        shares = "/".join(f"{100 * part:.0f}" for part in parts)
-        each = 1e6 * seconds / generations / algorithm.population
-        return f"{each:.2f} ({shares}; {size:.0f}; {max(0, compilation):.1f})"
-
-    return [
-        [
-            name,
-            kind.__name__,
-            *(cell(kind(population=n)) if n <= largest else "" for n in GENERATIONS),
-        ]
-        for kind in kinds
-    ]
-
-
-def split(algorithm: Algorithm, problem: problems.Problem, generations: int) -> tuple:
-    """A compiled run's seconds in all, outside scoring and on the device; its size; compilation."""
-    limits, scoring, on_device = {"generations": generations, "target": math.inf}, [], []
-    first = evolve(algorithm, problem, **limits).seconds
+    first, scoring, on_device = runs()[0], [], []
     with timed(type(problem), "evaluate", scoring), timed(dispatch, "_compute", on_device):
-        started, result = time.perf_counter(), evolve(algorithm, problem, **limits)
-    last = result.history[-1]
+        seconds, histories = runs()
     inside = [(a, b) for a, b in on_device if any(start <= a <= end for start, end in scoring)]
-    size, seconds = last.evaluated_size / last.evaluations, time.perf_counter() - started
-    return result.seconds, result.seconds - covered(scoring), covered(inside), size, first - seconds
+    totals = seconds, seconds - covered(scoring), covered(inside)
+    nodes = sum(history[-1].evaluated_size for history in histories)
+    count = generations * algorithm.population * len(seeds)
+    fitness = np.mean([report.mean_fitness for history in histories for report in history])
+    return Split(*(total / count for total in (*totals, nodes)), fitness, max(0, first - seconds))
+
+
+def _measure(name: str) -> dict[type, dict[int, Split]]:
+    case = CASES[name]
+    problem, cells = case.problem(), {kind: {} for kind in case.algorithms}
+    for kind, row in cells.items():
+        for population, generations in GENERATIONS.items():
+            if population <= min(case.largest, 65_536 if kind is SumOfBlocks else math.inf):
+                algorithm = kind(population=population, **case.settings.get(kind, {}))
+                row[population] = split(
+                    algorithm, problem, generations, held_out_seeds(SEEDS[population])
+                )
+    return cells
+
+
+def _beside(case: Case, kind: type, cells: dict, hardware: Hardware, known: dict) -> list[str]:
+    """The peer's name, and a cell for each population. `known` keeps the peers' times."""
+    row, peer = [], "neat-python" if kind in (NNDT, NEAT) else case.tree_peer
+    for population, ours in cells.items():
+        if (key := (peer, population if peer == "Operon" else 100)) not in known:
+            known[key] = _peers_seconds(case, *key)
+        packed = 1 if peer == "neat-python" else case.rows_in_a_word
+        calls = math.ceil(case.calls(ours.fitness) / packed)
+        limit = hardware.least_seconds(ours.size, calls, case.physics)
+        faster = _two_digits(known[key] / ours.seconds) if known[key] else "not installed"
+        row.append(f"{faster} / {_two_digits(ours.seconds / limit)}")
+    return [peer, *row, *[""] * (len(GENERATIONS) - len(row))]
+
+
+def _peers_seconds(case: Case, peer: str, population: int) -> float | None:
+    """Those in Python run the first generations of a small population, which are their fastest.
+
+    They use one core, and are credited with a perfect gain from the others.
+    """
+    if peer == "Operon":
+        size = case.settings.get(GP, {}).get("max_size", 64)
+        work = population, GENERATIONS[population], held_out_seeds(SEEDS[population]), size
+        return time_peer("operon", "seconds_each", case.task, *work)
+    if peer == "DEAP":
+        seconds = time_peer("deap_trees", "seconds_each", case.task, population, 4)
+    else:
+        hidden = case.settings.get(NNDT, {}).get("initial_hidden", 0) * 2 // 5  # our mean
+        seconds = time_peer("neat_python", "seconds_each", case.task, population, 4, hidden)
+    return seconds and seconds / host.thread_count()
+
+
+def _two_digits(number: float) -> str:
+    return f"{float(f'{number:.2g}'):,g}"
 
 
 def _host_rows() -> list[list]:
@@ -116,16 +138,10 @@ def _host_rows() -> list[list]:
     rows, wide = [], dataclasses.replace(Backend.default(), wide=True)
     dispatch._GPU_FEEDERS = 1
     for name, kinds in (("truth table, 8 rows", (NNDT, NEAT, GP)), ("table, 50 × 3", (GP,))):
-        problem = CASES[name][0]()
+        problem = CASES[name].problem()
         problem.backend = lambda: wide
         for kind in kinds:
-            seconds, _, device, size, _ = split(kind(population=100_000), problem, 10)
-            rows.append(
-                [
-                    name,
-                    kind.__name__,
-                    f"{1e6 * (seconds - device) / (10 * 100_000):.2f}",
-                    f"{size:.0f}",
-                ]
-            )
+            ours = split(kind(population=100_000), problem, 10, held_out_seeds(1))
+            on_host = 1e6 * (ours.seconds - ours.device)
+            rows.append([name, kind.__name__, f"{on_host:.2f}", f"{ours.size:.0f}"])
     return rows

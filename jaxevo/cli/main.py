@@ -50,7 +50,7 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
-    _keep_compiled_code()
+    _set_up_jax()
     try:
         files.check(options)
         return options.command(options)
@@ -115,8 +115,9 @@ def _tables() -> ModuleType:
     return importlib.import_module("jaxevo.cli.tables")
 
 
-def _keep_compiled_code() -> None:
-    """Turns on JAX's disk cache, for this process only, unless the user has set it up."""
+def _set_up_jax() -> None:
+    """For this process only: small CPU work stays on its thread, and compiled code is kept."""
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
     if jax.config.values["jax_compilation_cache_dir"] is None:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(cache / "jaxevo"))

@@ -124,10 +124,8 @@ def _as_text(summary: dict, model: Model) -> str:
 
 def predict(options: argparse.Namespace) -> int:
     """Writes one line for each row of the table, which is empty where there is no prediction."""
-    model, sheet = (
-        jaxevo.load(options.model),
-        reading.read(options.table, options.decimal, options.missing),
-    )
+    model = jaxevo.load(options.model)
+    sheet = reading.read(options.table, options.decimal, options.missing)
     columns = {}
     for name in model.input_names:
         columns[name] = sheet.numbers(sheet.find(name))

@@ -43,11 +43,8 @@ class Lineages(NamedTuple):
 
     def after(self, census: Census, bests: np.ndarray, gain: float = 0) -> "Lineages":
         """The living are numbered anew from 0. A best must beat the record by this share."""
-        later, count, records = (
-            Lineages.blank(len(self.records)),
-            len(bests),
-            self.records[census.living],
-        )
+        later, count = Lineages.blank(len(self.records)), len(bests)
+        records = self.records[census.living]
         stalled, new = bests <= (1 + gain) * records, np.isnan(records)
         later.records[:count] = np.where(stalled, records, bests)
         later.stalls[:count] = np.where(stalled, self.stalls[census.living] + 1, 0)

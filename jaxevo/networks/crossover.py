@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from jaxevo import host, memory
-from jaxevo.host import helper, kernel
+from jaxevo.engine import host
+from jaxevo.engine.host import helper, kernel
+from jaxevo.engine.streams import Stream, draw_key, new_stream, seek, uniform
 from jaxevo.networks import graph
 from jaxevo.networks.gene_pools import NOT_FOUND, find, source_of, target_of
 from jaxevo.networks.genomes import (
     Genomes,
+    copy_genes,
     empty_genomes,
     first_hidden,
     genes_of,
     room_of,
     scratch_for,
 )
-from jaxevo.streams import Stream, draw_key, new_stream, seek, uniform
 
 NO_PARENT = -1
 ROOM_TO_GROW = 3  # the most genes that one topology mutation adds
@@ -47,29 +48,6 @@ def reproduce(
     return children
 
 
-def matching_genes(genomes: Genomes, others: Genomes, whose: np.ndarray) -> np.ndarray:
-    """[2, matches] the positions of the genes that genome i shares with `whose[i]` of the others.
-
-    The first row indexes the genomes' arrays, and the second the others'. NO_PARENT shares none.
-    """
-    places = memory.empty((2, int(genomes.counts.sum())), np.int64)
-    return places[:, : _match(genomes, others, whose, places)]
-
-
-@kernel
-def _match(genomes: Genomes, others: Genomes, whose: np.ndarray, places: np.ndarray) -> int:
-    found = 0
-    for index in range(len(whose)):
-        if whose[index] != NO_PARENT:
-            ids, theirs = genes_of(genomes, index)[0], genes_of(others, whose[index])[0]
-            for position in range(len(ids)):
-                match = find(theirs, ids[position])
-                places[0, found] = genomes.starts[index] + position
-                places[1, found] = others.starts[whose[index]] + match
-                found += match != NOT_FOUND
-    return found
-
-
 @kernel
 def _reproduce(
     parents: Genomes,
@@ -87,9 +65,7 @@ def _reproduce(
         ids, weights = room_of(children, child)
         mother = genes_of(parents, mothers[child])
         if fathers[child] == NO_PARENT:
-            count = len(mother[0])
-            for position in range(count):
-                ids[position], weights[position] = mother[0][position], mother[1][position]
+            count = copy_genes(mother, (ids, weights))
         else:
             father, twin = genes_of(parents, fathers[child]), twins[child]
             seek(stream, key, child - twin)  # twins toss the same coins and read them oppositely

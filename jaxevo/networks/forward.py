@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxevo import fastmath
-from jaxevo.compiling import STATIC, item_at
+from jaxevo.engine import fastmath
+from jaxevo.engine.compiling import STATIC, item_at
+from jaxevo.engine.summing import fold
 from jaxevo.networks.activations import STEEP_TANH, Activation, activate
-from jaxevo.summing import fold
 from jaxevo.tables.losses import Loss
 
 _UNROLL = 8

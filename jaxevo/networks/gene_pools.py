@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxevo.host import helper
+from jaxevo.engine.host import helper
 
 BIAS = 0  # the node whose value is always 1
 UNNAMED = 2**30 - 1  # a node from a split that is not in the pool yet; it sorts after all others

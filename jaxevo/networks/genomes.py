@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo import memory
-from jaxevo.host import helper, kernel
+from jaxevo.engine import memory
+from jaxevo.engine.host import helper, kernel
 from jaxevo.networks.gene_pools import (
     BIAS,
     DELAYED,
@@ -116,12 +116,14 @@ def copy_genomes(genomes: Genomes, members: np.ndarray) -> Genomes:
 @kernel
 def _copy_genes(genomes: Genomes, members: np.ndarray, copy: Genomes) -> None:
     for n in range(len(members)):
-        (ids, weights), start = genes_of(genomes, members[n]), copy.starts[n]
-        for position in range(len(ids)):
-            copy.ids[start + position], copy.weights[start + position] = (
-                ids[position],
-                weights[position],
-            )
+        copy_genes(genes_of(genomes, members[n]), room_of(copy, n))
+
+
+@helper
+def copy_genes(genes: tuple[np.ndarray, np.ndarray], room: tuple[np.ndarray, np.ndarray]) -> int:
+    for position in range(len(genes[0])):
+        room[0][position], room[1][position] = genes[0][position], genes[1][position]
+    return len(genes[0])
 
 
 def living_splits(pool: NodePool, genomes: Genomes) -> NodePool:

@@ -5,7 +5,7 @@ An edit takes the genome's whole room and its count of genes, and returns the ne
 
 import numpy as np
 
-from jaxevo.host import helper
+from jaxevo.engine.host import helper
 from jaxevo.networks.gene_pools import (
     BIAS,
     find,

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo.host import kernel
+from jaxevo.engine.host import kernel
+from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek, uniform
 from jaxevo.networks.census import Census
 from jaxevo.networks.crossover import NO_PARENT
-from jaxevo.streams import Stream, below, draw_key, new_stream, seek, uniform
 
 
 class MatingRules(NamedTuple):

@@ -13,9 +13,10 @@ from jaxevo.algorithm import Algorithm
 from jaxevo.model import Model
 from jaxevo.networks import topology, weights
 from jaxevo.networks.census import Census, Lineages
-from jaxevo.networks.crossover import NO_PARENT, matching_genes, reproduce
-from jaxevo.networks.gene_pools import DISABLED, empty_pool
+from jaxevo.networks.crossover import NO_PARENT, reproduce
+from jaxevo.networks.gene_pools import empty_pool
 from jaxevo.networks.genomes import Genomes
+from jaxevo.networks.matching import blend
 from jaxevo.networks.mating import MatingRules, Plan, plan_children
 from jaxevo.networks.network_settings import NetworkSettings
 from jaxevo.networks.population import Networks
@@ -145,14 +146,7 @@ class NEAT(NetworkSettings, Algorithm[NEATState]):
         mothers[swapped], fathers[swapped] = fathers[swapped], mothers[swapped]
 
         children = reproduce(rng, parents, mothers)
-        own, other = matching_genes(children, parents, fathers)
-        averages = rng.random(len(mothers), np.float32) < self.averaging_rate
-        averaged = averages.repeat(np.diff(children.starts))[own]
-        shares = np.where(averaged, np.float32(0.5), rng.integers(2, size=len(own), dtype=bool))
-        children.weights[own] += shares * (parents.weights[other] - children.weights[own])
-        in_doubt = own[(children.ids[own] | parents.ids[other]) & DISABLED != 0]
-        stays_off = rng.random(len(in_doubt)) < self.disable_rate
-        children.ids[in_doubt] = children.ids[in_doubt] & ~DISABLED | stays_off
+        blend(rng, children, parents, fathers, self.averaging_rate, self.disable_rate)
         return children
 
     def _mutate(

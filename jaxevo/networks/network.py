@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from jaxevo import export
-from jaxevo.functions import by_saved_name, look_up
+from jaxevo.functions import name_reader
 from jaxevo.labels import Labels
 from jaxevo.model import Model
 from jaxevo.networks.activations import BUILT_IN, Activation
@@ -136,7 +136,7 @@ class Network(Model):
         inputs, outputs, nodes = record["inputs"], record["outputs"], list[Node]()
         check("inputs", inputs, Width)
         check("outputs", outputs, Annotated[int, Between(1, len(record["nodes"]))])
-        known = BUILT_IN | {each.name: each for each in look_up(own, Activation, BUILT_IN)}
+        named = name_reader(own, Activation, BUILT_IN)
 
         def number(name: str, value: Any) -> float:
             check(name, value, Finite)
@@ -158,6 +158,5 @@ class Network(Model):
                 (index("a link's source", source, earlier), number("a link's weight", weight))
                 for source, weight in node["links"]
             )
-            activation = by_saved_name(node["activation"], known, Activation)
-            nodes.append(Node(activation, number("a bias", node["bias"]), links))
+            nodes.append(Node(named(node["activation"]), number("a bias", node["bias"]), links))
         return cls(inputs, outputs, tuple(nodes), memories)

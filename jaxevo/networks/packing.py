@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jaxevo import host
-from jaxevo.host import helper, kernel
+from jaxevo.engine import host
+from jaxevo.engine.host import helper, kernel
 from jaxevo.networks import graph
 from jaxevo.networks.gene_pools import DISABLED, is_delayed, source_of, target_of
 from jaxevo.networks.genomes import Genomes, first_hidden, genes_of, kind_of

@@ -6,9 +6,10 @@ from collections.abc import Callable
 import jax
 import numpy as np
 
-from jaxevo import memory
-from jaxevo.devices import TILE, Backend, round_down, round_up
-from jaxevo.dispatch import Call, run_jobs
+from jaxevo.engine import memory
+from jaxevo.engine.devices import TILE, Backend, round_down, round_up
+from jaxevo.engine.dispatch import Call, run_jobs
+from jaxevo.engine.tiling import buckets, map_models
 from jaxevo.learning import Lesson, learn
 from jaxevo.models import Models
 from jaxevo.networks import layered, packing
@@ -21,7 +22,6 @@ from jaxevo.tables.losses import LOSSES, Loss
 from jaxevo.tables.real import BATCH, RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
-from jaxevo.tiling import buckets, map_models
 from jaxevo.units import Units
 
 _FEWEST_SLOTS_ON_TABLES = 16  # a narrower matrix product is no faster
@@ -142,9 +142,7 @@ class Networks(Models):
         for slots, rows in buckets(self.slots().clip(_FEWEST_SLOTS_ON_TABLES), backend):
             count = min(round_up(len(rows) // 2, 4, 4), 32)
             if backend.wide:
-                each = 8 * (
-                    self.padded_bytes(slots) + 4 * BATCH * slots
-                )  # with its gradient's work
+                each = 8 * (self.padded_bytes(slots) + 4 * BATCH * slots)  # gradients included
                 count = min(round_up(len(rows), 32, 8), round_down(max(1, _LAYERED_BYTES // each)))
             jobs += [(rows[n : n + count], slots, count) for n in range(0, len(rows), count)]
         run_jobs(jobs, prepare, shared, backend, _LAYERED_BYTES if backend.wide else 1)

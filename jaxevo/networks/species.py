@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo import host
-from jaxevo.devices import round_up
-from jaxevo.host import helper, kernel
+from jaxevo.engine import host
+from jaxevo.engine.devices import round_up
+from jaxevo.engine.host import helper, kernel
 from jaxevo.networks.gene_pools import DISABLED, target_of
 from jaxevo.networks.genomes import Genomes, first_hidden, genes_of
 from jaxevo.networks.graph import is_bias
@@ -133,10 +133,8 @@ def _nearest(
     ends, one = np.float32(genomes.inputs + genomes.outputs), np.float32(1)
     c1, c2, c3 = np.float32(distance[0]), np.float32(distance[1]), np.float32(distance[2])
     unbiased, small = np.float32(1 - distance.biases), np.float32(distance.small)
-    bits, near_enough = (
-        distances.view(np.int32),
-        np.float32(distance.near_enough).view(np.int32) - 1,
-    )
+    bits = distances.view(np.int32)
+    near_enough = np.float32(distance.near_enough).view(np.int32) - 1
     for index in members:
         for s in range(len(shared)):
             shared[s] = shared_nodes[s] = weight_gaps[s] = 0

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo import host
-from jaxevo.host import helper, kernel
+from jaxevo.engine import host
+from jaxevo.engine.host import helper, kernel
+from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
 from jaxevo.networks import graph
 from jaxevo.networks.crossover import ROOM_TO_GROW
 from jaxevo.networks.gene_pools import (
@@ -24,7 +25,6 @@ from jaxevo.networks.gene_pools import (
     target_of,
 )
 from jaxevo.networks.genomes import Genomes, first_hidden, genes_of, kind_of, room_of, scratch_for
-from jaxevo.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
 
 _NO_SPLIT = 0  # no link has this id
 

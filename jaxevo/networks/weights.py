@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo import host
-from jaxevo.host import kernel
+from jaxevo.engine import host
+from jaxevo.engine.host import kernel
+from jaxevo.engine.streams import Stream, draw_key, new_stream, seek, signed, uniform
 from jaxevo.networks.genomes import Genomes, genes_of
 from jaxevo.networks.graph import is_bias
-from jaxevo.streams import Stream, draw_key, new_stream, seek, signed, uniform
 
 
 class Noise(NamedTuple):
@@ -20,15 +20,13 @@ class Noise(NamedTuple):
 
 def perturb(rng: np.random.Generator, genomes: Genomes, steps: np.ndarray, noise: Noise) -> None:
     """Adds `steps[i]` times U(-1, 1) to the weights of genome i. A step of 0 spares it."""
-    key, noise, steps = (
-        draw_key(rng),
-        Noise(*map(float, noise)),
-        steps.astype(np.float32, copy=False),
-    )
-    host.in_blocks(
-        len(steps),
-        lambda start, stop: _perturb(genomes, steps, noise, key, start, stop, new_stream()),
-    )
+    key, noise = draw_key(rng), Noise(*map(float, noise))
+    steps = steps.astype(np.float32, copy=False)
+
+    def block(start: int, stop: int) -> None:
+        _perturb(genomes, steps, noise, key, start, stop, new_stream())
+
+    host.in_blocks(len(steps), block)
 
 
 @kernel

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from jaxevo.model import Model
 from jaxevo.networks.network import Network
 from jaxevo.plots.canvas import AS_TEXT, BLUE, GOLD, GREY, PALE, RED, axes_for, figure_of, shortened
-from jaxevo.trees.building_block import building_block
+from jaxevo.trees.blocks.building_block import building_block
 from jaxevo.trees.primitives import Primitive
 from jaxevo.trees.symbols import Input, fold
 from jaxevo.trees.tree import Tree

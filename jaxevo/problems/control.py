@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.actions import Bounds
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 from jaxevo.labels import Labels
 from jaxevo.models import Models
 from jaxevo.problems.device_simulators import Brax, Gymnax

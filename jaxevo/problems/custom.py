@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -13,12 +13,13 @@ import numpy as np
 from jax import lax
 
 from jaxevo.batch import Individual
-from jaxevo.devices import Backend
+from jaxevo.engine.compiling import equations
+from jaxevo.engine.devices import Backend
+from jaxevo.engine.tiling import map_models
 from jaxevo.models import Models
 from jaxevo.problems.noisy import Episodes, Noisy
 from jaxevo.settings import check
 from jaxevo.task import Task
-from jaxevo.tiling import map_models
 
 _HOW_TO_TRACE = (
     "JAX cannot trace the fitness function, which has to run on a whole population at once. Use"
@@ -53,14 +54,13 @@ class Custom(Noisy):
         check("episodes", episodes, Episodes)
         check("trials", trials, Episodes)
         self.fitness, self._task = fitness, Task(inputs, outputs)
-        self._traced = _inspect(fitness, self._task)
+        self._episodes_if_noisy, self.trials = episodes, trials
+        self.prepare()
         if _inspect(fitness, self._task) != self._traced:
             raise ValueError(
                 "the fitness function differs from one call to the next, which compiled code"
                 " cannot; draw random numbers from its key, with jax.random"
             )
-        self.is_noisy = self._traced.uses_key
-        self.episodes, self.trials = episodes if self.is_noisy else 1, trials
 
     @property
     def task(self) -> Task:
@@ -69,6 +69,8 @@ class Custom(Noisy):
     def prepare(self) -> None:
         """The function may read variables that have changed since the last run."""
         self._traced = _inspect(self.fitness, self._task)
+        self.is_noisy = self._traced.uses_key
+        self.episodes = self._episodes_if_noisy if self.is_noisy else 1
 
     def identity(self) -> dict[str, object]:
         name = getattr(self.fitness, "__name__", type(self.fitness).__name__)
@@ -78,10 +80,8 @@ class Custom(Noisy):
         def work_bytes(slots: int) -> int:
             return 4 * self._traced.largest + 12 * self._traced.rows * (slots + self.task.outputs)
 
-        score, sizes = (
-            _Score(self, self._traced.digest, backend.wide),
-            models.sizes.astype(np.int32),
-        )
+        score = _Score(self, self._traced.digest, backend.wide)
+        sizes = models.sizes.astype(np.int32)
         scores = functools.partial(map_models, score, models, backend, work_bytes=work_bytes)
         if len(models) >= len(seeds):  # what depends on the key alone is then computed once
             return scores(own=(sizes, None), shared=seeds)
@@ -162,11 +162,6 @@ def _inspect(fitness: Callable, task: Task) -> _Traced:
         values = jax.random.key_data(constant) if is_key else constant
         digest = zlib.crc32(np.asarray(values).tobytes(), digest)
     uses_key = any(used is key for equation in traced.eqns for used in equation.invars)
-    return _Traced(uses_key, shapes.most_rows, max(_array_bytes(traced.jaxpr), default=0), digest)
-
-
-def _array_bytes(jaxpr: Any) -> Iterator[int]:
-    for equation in jaxpr.eqns:
-        yield from (4 * getattr(made.aval, "size", 0) for made in equation.outvars)
-        for part in jax.tree.leaves(dict(equation.params)):
-            yield from _array_bytes(part) if hasattr(part, "eqns") else ()
+    made = (array.aval for equation in equations(traced.jaxpr) for array in equation.outvars)
+    largest = max((4 * getattr(array, "size", 0) for array in made), default=0)
+    return _Traced(uses_key, shapes.most_rows, largest, digest)

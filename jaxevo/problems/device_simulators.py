@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 
 from jaxevo.actions import Actions, Bounds
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 from jaxevo.models import Models
 from jaxevo.problems.rollout import roll_out
 from jaxevo.problems.spaces import actions_in

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo import fastmath
-from jaxevo.devices import Backend
+from jaxevo.engine import fastmath
+from jaxevo.engine.devices import Backend
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem
 from jaxevo.problems.rollout import roll_out

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 from jaxevo.models import Models
 from jaxevo.problems.spaces import actions_in
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import numpy as np
 
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem, Standing

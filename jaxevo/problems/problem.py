@@ -3,9 +3,10 @@
 import abc
 from typing import NamedTuple
 
-from jaxevo.devices import Backend
+from jaxevo.engine.devices import Backend
 from jaxevo.model import Model
 from jaxevo.models import Models
+from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
 
 
@@ -54,3 +55,15 @@ class Problem(abc.ABC):
     def identity(self) -> dict[str, object]:
         """What a checkpoint compares, as text, to tell this problem from another."""
         return {name: getattr(self, name) for name in getattr(self, "__dataclass_fields__", ())}
+
+
+class TableProblem(Problem):
+    """It hands over its table, and lets each population choose how to score itself on it."""
+
+    table: Table
+
+    def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
+        return models.score_table(self.table, backend)
+
+    def identity(self) -> dict[str, object]:
+        return {"table": self.table.digest()}

@@ -9,16 +9,15 @@ import numpy as np
 from jax import lax
 
 from jaxevo.batch import Padded
-from jaxevo.devices import Backend, round_up
+from jaxevo.engine.devices import Backend, round_up
+from jaxevo.engine.tiling import FEWEST_SLOTS, map_models
 from jaxevo.models import Models
-from jaxevo.tiling import FEWEST_SLOTS, map_models
 
 FIRST_STAGE = 32  # steps
-HANDFUL = (
-    128  # this few survivors gain little from being compacted again, and are quickest on a CPU
-)
+HANDFUL = 128  # survivors; so few gain little from another compaction, and are quickest on a CPU
 LONGEST_STAGE = 8192  # keeps Ctrl-C prompt
-GPU_STATE_BYTES = 2**20
+GPU_BURST = 32  # steps between two checks for survivors, each of which waits for the host
+GPU_STATE_BYTES = 2**20  # a GPU takes as long over a step of these as over one episode's
 WAVE_BYTES = 2**27  # of the states of episodes that are under way together
 
 
@@ -54,7 +53,6 @@ def roll_out(
     returns, lasted = np.zeros(count), np.zeros(count, bool)
     # Beside a large state, padding costs little, and compiling for one more size costs much.
     fewest_slots = FEWEST_SLOTS if state_bytes < 1024 else 8 * FEWEST_SLOTS
-    # A GPU takes as long over a step of these as over one episode's, and a stage costs it more.
     fewest_to_compact = max(HANDFUL, GPU_STATE_BYTES // state_bytes * backend.wide)
 
     for first in range(0, count, wave):
@@ -76,7 +74,7 @@ def roll_out(
                 np.ones(len(alive), bool),
             )
             states, memories, rewards, running = map_models(
-                _Stage(world, place.wide, place.burst),
+                _Stage(world, place.wide),
                 models,
                 place,
                 members=members,
@@ -99,7 +97,6 @@ class _Stage:
 
     world: World
     wide: bool
-    burst: int
 
     def __call__(self, models: Padded, episodes: _Episodes, length: jax.Array) -> _Episodes:
         def step(_: jax.Array, carry: tuple[jax.Array, _Episodes]) -> tuple[jax.Array, _Episodes]:
@@ -116,7 +113,7 @@ class _Stage:
             return (carry[0] < length) & carry[1].running.any()
 
         def burst(carry: tuple[jax.Array, _Episodes]) -> tuple[jax.Array, _Episodes]:
-            return lax.fori_loop(0, self.burst, step, carry)
+            return lax.fori_loop(0, GPU_BURST if self.wide else 1, step, carry)
 
         # Outputs come first in a memory, so that a narrower bucket's is the start of a wider one's.
         given = episodes.memories

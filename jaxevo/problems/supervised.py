@@ -5,21 +5,20 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo.devices import Backend
 from jaxevo.labels import Labels
 from jaxevo.model import Model
 from jaxevo.models import Models
-from jaxevo.problems.problem import Problem
+from jaxevo.problems.problem import TableProblem
 from jaxevo.settings import Between, check
 from jaxevo.tables.losses import LOSSES
 from jaxevo.tables.real import RealTable
-from jaxevo.task import Scores, Task
+from jaxevo.task import Task
 
 MAX_CLASSES = 100
 MAX_ROWS = 100_000_000
 
 
-class Supervised(Problem):
+class Supervised(TableProblem):
     """Fitness is the share of the best constant's loss that a model removes, so 1 is perfect."""
 
     keeps_front = True
@@ -29,15 +28,9 @@ class Supervised(Problem):
     def task(self) -> Task:
         return Task(self.table.x.shape[1], self.table.y.shape[1], table=self.table)
 
-    def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
-        return models.score_table(self.table, backend)
-
     def confirm(self, model: Model, alone: Models) -> tuple[float, bool]:
         fitness, solved = self.table.fitness(np.array(self.table.error_of(model)))
         return float(fitness), bool(solved)
-
-    def identity(self) -> dict[str, object]:
-        return {"table": self.table.digest()}
 
 
 class Regression(Supervised):

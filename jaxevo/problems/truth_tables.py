@@ -5,17 +5,15 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo.devices import Backend
-from jaxevo.models import Models
-from jaxevo.problems.problem import Problem
+from jaxevo.problems.problem import TableProblem
 from jaxevo.settings import Between, check
 from jaxevo.tables.boolean import BooleanTable
-from jaxevo.task import Scores, Task
+from jaxevo.task import Task
 
 MAX_BITS = 20
 
 
-class TruthTable(Problem):
+class TruthTable(TableProblem):
     """A Boolean function, given as [rows, inputs] and [rows] of 0 and 1. Rows may be left out.
 
     Fitness is the number of rows less the summed squared error, which for a tree is the number of
@@ -35,12 +33,6 @@ class TruthTable(Problem):
     @property
     def task(self) -> Task:
         return Task(self.table.x.shape[1], 1, "boolean", fitness_range=(0, len(self.table)))
-
-    def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
-        return models.score_table(self.table, backend)
-
-    def identity(self) -> dict[str, object]:
-        return {"table": self.table.digest()}
 
 
 class XOR(TruthTable):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from jax import lax
 
-from jaxevo.summing import Summer
+from jaxevo.engine.summing import Summer
 
 NEARLY_CONSTANT = 1e-10  # a variance this small beside the squared mean is float32's rounding
 

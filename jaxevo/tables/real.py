@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxevo.devices import round_up
+from jaxevo.engine.devices import round_up
+from jaxevo.engine.summing import plain_sums
 from jaxevo.labels import Labels
-from jaxevo.summing import plain_sums
 from jaxevo.tables.losses import Loss, fit_line, misfit
 from jaxevo.tables.table import Table, row_blocks
 from jaxevo.units import Scaling
@@ -112,15 +112,10 @@ class RealTable(Table):
         return Scaling(means, np.where(spreads > 0, spreads, 1))
 
     def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
-        x, y, weights = row_blocks(
-            self.network_scaling.apply(self.x), self.scaled_y, self.weights, block
-        )
-        spare = -len(x) % max(
-            1, round_up(len(x)) // 8
-        )  # so that similar tables share compiled code
-        return tuple(
-            np.concatenate([a, np.zeros((spare, *a.shape[1:]), a.dtype)]) for a in (x, y, weights)
-        )
+        parts = row_blocks(self.network_scaling.apply(self.x), self.scaled_y, self.weights, block)
+        # Empty blocks make up one of a few counts, so that similar tables share compiled code.
+        spare = -len(parts[0]) % max(1, round_up(len(parts[0])) // 8)
+        return tuple(np.pad(part, [(0, spare)] + [(0, 0)] * (part.ndim - 1)) for part in parts)
 
     @functools.cached_property
     def network_batches(self) -> tuple[np.ndarray, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.devices import Backend, round_up
+from jaxevo.engine.devices import Backend, round_up
 
 
 class Table(abc.ABC):

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxevo import host, memory
-from jaxevo.host import helper, kernel, prefetch, view
+from jaxevo.engine import host, memory
+from jaxevo.engine.host import helper, kernel, prefetch, view
 
 # Codes. Those below CONSTANT index the run's primitives, and input i has FIRST_INPUT + i.
 CONSTANT, FIRST_INPUT = 255, 256

@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
+from jaxevo.engine.summing import plain_sums
 from jaxevo.model import Model
-from jaxevo.summing import plain_sums
 from jaxevo.tables.losses import fit_line
 from jaxevo.tables.real import RealTable
 from jaxevo.task import Task

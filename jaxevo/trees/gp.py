@@ -80,7 +80,8 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
             state = dataclasses.replace(state, evaluations=evaluations, trees=trees)
             return self._next_batch(rng, state, scores.fitness)
         recipe = self._by_tournaments(rng, scores.fitness, state.trees.sizes)
-        return GPState(state.seed, evaluations, self._children(rng, trees, recipe))
+        children = self._children(rng, trees, recipe)
+        return dataclasses.replace(state, evaluations=evaluations, trees=children)
 
     def _by_tournaments(
         self, rng: np.random.Generator, fitness: np.ndarray, sizes: np.ndarray

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo import host, memory
-from jaxevo.host import helper, kernel
-from jaxevo.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
+from jaxevo.engine import host, memory
+from jaxevo.engine.host import helper, kernel
+from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
 from jaxevo.trees.forest import (
     CONSTANT,
     FIRST_INPUT,
@@ -53,11 +53,10 @@ def spread(forest: Forest, wanted: np.ndarray) -> Forest:
 def room_for_children(
     sizes: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], sprouts: Forest, spare: int, most: int
 ) -> Forest:
-    """For all of each recipient, its donor unless that is negative, its sprout and `spare` nodes."""
+    """For each recipient, its donor unless that is negative, its sprout and `spare` nodes."""
     roots = np.empty(len(sprouts.roots), np.int64)
-    return Forest(
-        memory.empty(_reserve(sizes, pairs, sprouts, spare, most, roots), np.int64), roots
-    )
+    nodes = _reserve(sizes, pairs, sprouts, spare, most, roots)
+    return Forest(memory.empty(nodes, np.int64), roots)
 
 
 @kernel

@@ -12,13 +12,15 @@ from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.settings import Between, Count, PopulationSize, Share
 from jaxevo.task import Scores, Task
-from jaxevo.trees import growth, library, mgg
-from jaxevo.trees.blocks import BlockRules, Brood, breed, replace_blocks
+from jaxevo.trees import growth, mgg
+from jaxevo.trees.blocks import library
+from jaxevo.trees.blocks.breeding import BlockRules, Brood, breed, replace_blocks
+from jaxevo.trees.blocks.library import Library
+from jaxevo.trees.blocks.population import LearningTrees, SubtreeScores
+from jaxevo.trees.blocks.traits import Traits, admit, judge
 from jaxevo.trees.forest import Forest, select, sizes_of, span_of
 from jaxevo.trees.language import Grammar
-from jaxevo.trees.library import Library
-from jaxevo.trees.population import LearningTrees, SubtreeScores, Trees
-from jaxevo.trees.traits import Traits, admit, judge
+from jaxevo.trees.population import Trees
 from jaxevo.trees.tree_settings import TreeSettings
 
 _NEEDS_A_TABLE = "LearningGP must score subtrees, so it needs a table problem; use GP"
@@ -191,5 +193,5 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         mutating = rng.random(count) < self.mutation_rate
         if known is None:
             return growth.sprouts(rng, mutating, grammar, self.mutation_depth)
-        entries = library.draw(rng, known, np.count_nonzero(mutating), self.entry_draws)
+        entries = library.draw(rng, known, int(mutating.sum()), self.entry_draws)
         return growth.spread(library.expand(known, entries, grammar), mutating)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo import memory
-from jaxevo.host import helper, kernel
-from jaxevo.streams import Stream, below, draw_key, new_stream, seek
+from jaxevo.engine import memory
+from jaxevo.engine.host import helper, kernel
+from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek
 from jaxevo.trees.forest import MAX_SIZE, Forest, compact, copy_trees, select, sizes_of
 
 # A tree lives in a slot of the next of these sizes, which another such tree takes when it dies.
@@ -59,11 +59,9 @@ class Residents:
         """Leaves the vacant slots behind. Nodes that are never used take no memory."""
         slots = _SLOT_SIZES[_KIND_OF_SLOT[self.sizes]]
         ends = slots.cumsum()
-        old, self.forest = (
-            self.forest,
-            Forest(memory.empty(3 * ends[-1] + spare, np.int64), ends - slots),
-        )
-        copy_trees(old, self.forest)
+        moved = Forest(memory.empty(3 * ends[-1] + spare, np.int64), ends - slots)
+        copy_trees(self.forest, moved)
+        self.forest = moved
         return np.append(np.full(len(_SLOT_SIZES), _NO_VACANCY), ends[-1])
 
 

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo import host, memory
-from jaxevo.devices import Backend
-from jaxevo.host import kernel
+from jaxevo.engine import memory
+from jaxevo.engine.devices import Backend
 from jaxevo.learning import Lesson, learn
 from jaxevo.models import Models
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
-from jaxevo.trees import assembly, formulas
+from jaxevo.trees import formulas
 from jaxevo.trees.encoding import decode
 from jaxevo.trees.forest import (
     Forest,
@@ -23,14 +22,14 @@ from jaxevo.trees.forest import (
     select,
     sizes_of,
     span_of,
-    tree_of,
 )
+from jaxevo.trees.interpreters import assembly
+from jaxevo.trees.interpreters.measures import LossAfterScaling, WrongRows
+from jaxevo.trees.interpreters.registers import PaddedTrees
+from jaxevo.trees.interpreters.schedules import measure_trees
+from jaxevo.trees.interpreters.tuning import tune
 from jaxevo.trees.language import Language
-from jaxevo.trees.measures import LossAfterScaling, WrongRows
-from jaxevo.trees.registers import PaddedTrees
-from jaxevo.trees.schedules import measure_trees
 from jaxevo.trees.tree import Tree
-from jaxevo.trees.tuning import tune
 from jaxevo.trees.variation import Recipe, vary
 
 
@@ -138,46 +137,3 @@ class Trees(Models):
     def _fitted(self, forest: Forest, table: Table) -> "Trees":
         real = table if isinstance(table, RealTable) else None
         return Trees(forest, self.language, self.task, table=real)
-
-
-@dataclasses.dataclass(frozen=True)
-class SubtreeScores(Scores):
-    """Scores of P trees with N nodes in all, whose every subtree was scored."""
-
-    best: np.ndarray  # [P] the position in its tree of the least (error, size, position)
-    errors: np.ndarray  # [N] float32, where each node lies in the forest
-    fingerprints: np.ndarray | None  # [N] int64, equal for Boolean subtrees with equal outputs
-
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class LearningTrees(Trees):
-    """Trees with one output, of which some are judged by their best subtree."""
-
-    learns: np.ndarray  # [P] bool
-    fingerprints: bool  # whether the scores are to have them
-
-    def score_table(self, table: Table, backend: Backend) -> SubtreeScores:
-        forest = self.forest
-        errors, *prints = self._measure(forest, table, backend, 0, True, self.fingerprints)
-        best = np.empty(len(self), np.int64)
-        host.in_blocks(len(best), lambda start, stop: _best(forest, errors, best, start, stop))
-        judged = forest.roots + best * self.learns
-        return SubtreeScores(
-            *table.fitness(errors[judged]),
-            models=self._fitted(Forest(forest.nodes, judged), table),
-            best=best,
-            errors=errors,
-            fingerprints=prints[0].view(np.int64)[:, 0] if prints else None,
-        )
-
-
-@kernel
-def _best(forest: Forest, errors: np.ndarray, best: np.ndarray, start: int, stop: int) -> None:
-    bits = errors.view(np.int32)  # errors are not negative, so their bits sort as they do
-    for index in range(start, stop):
-        tree, own = tree_of(forest, index), bits[forest.roots[index] :]
-        least = 2**63 - 1
-        for position in range(len(tree)):
-            key = (np.int64(own[position]) << 32) | (span_of(tree[position]) << 16) | position
-            least = min(least, key)
-        best[index] = least & 0xFFFF

@@ -24,6 +24,10 @@ def number(value: float) -> Phrase:
     return Phrase(text, PRODUCT if text.startswith("-") else ATOM, 0)
 
 
+def truth(value: float) -> Phrase:
+    return atom(str(bool(value)))
+
+
 def latex_text(name: str) -> str:
     def escape(character: str) -> str:
         if character in "#$%&_{}":

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from jaxevo import export
-from jaxevo.functions import by_saved_name, look_up
+from jaxevo.functions import name_reader
 from jaxevo.labels import Labels
 from jaxevo.model import Model
 from jaxevo.settings import Between, Finite, check
@@ -62,9 +62,7 @@ class Tree(Model):
 
     def to_python(self) -> str:
         names, writer = export.input_names(self.inputs), printing.PythonWriter()
-        constant = (
-            (lambda value: printing.atom(str(bool(value)))) if self.boolean else printing.number
-        )
+        constant = printing.truth if self.boolean else printing.number
         phrases = fold(self.symbols, lambda c: printing.atom(names[c]), constant, writer.apply)
         results = [phrase.text for phrase in phrases]
         if self.boolean:
@@ -138,7 +136,7 @@ class Tree(Model):
         inputs, boolean = record["inputs"], record["boolean"]
         check("inputs", inputs, Width)
         check("boolean", boolean, bool)
-        known = BUILT_IN | {each.name: each for each in look_up(own, Primitive, BUILT_IN)}
+        named = name_reader(own, Primitive, BUILT_IN)
 
         def read(plain: Any) -> Symbol:
             if isinstance(plain, dict):
@@ -147,9 +145,9 @@ class Tree(Model):
             if not isinstance(plain, str):
                 check("a constant", plain, Finite)
                 return float(plain)
-            if by_saved_name(plain, known, Primitive).boolean != boolean:
+            if named(plain).boolean != boolean:
                 raise ValueError(f"{plain} cannot be in a {'Boolean' if boolean else 'real'} tree")
-            return known[plain]
+            return named(plain)
 
         symbols = tuple(map(read, record["symbols"]))
         arities = [symbol.arity if isinstance(symbol, Primitive) else 0 for symbol in symbols]

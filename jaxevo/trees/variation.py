@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo import host
-from jaxevo.host import helper, kernel
-from jaxevo.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
+from jaxevo.engine import host
+from jaxevo.engine.host import helper, kernel
+from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
 from jaxevo.trees import growth
 from jaxevo.trees.forest import (
     CONSTANT,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jaxevo.host import helper, kernel
+from jaxevo.engine.host import helper, kernel
 from jaxevo.trees.forest import CONSTANT, FIRST_INPUT, code_of, constant_of
 from jaxevo.trees.primitives import REAL_DEFAULTS
 

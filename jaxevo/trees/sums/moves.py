@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxevo.summing import Summer
+from jaxevo.engine.summing import Summer
 from jaxevo.tables.losses import NEARLY_CONSTANT
 
 SPIKE = 0.3  # a block with more than this share of its variance in one row would fit only that row

@@ -5,15 +5,15 @@ import functools
 
 import numpy as np
 
-from jaxevo import host
-from jaxevo.devices import Backend
+from jaxevo.engine import host
+from jaxevo.engine.devices import Backend
 from jaxevo.models import Models
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
 from jaxevo.trees import formulas
+from jaxevo.trees.interpreters.schedules import measure_trees
 from jaxevo.trees.population import Trees
-from jaxevo.trees.schedules import measure_trees
 from jaxevo.trees.sums.fitting import Sum, fit, goal_for
 from jaxevo.trees.sums.moves import Moves
 from jaxevo.trees.sums.search import Search

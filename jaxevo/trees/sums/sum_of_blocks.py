@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from jaxevo import host
 from jaxevo.algorithm import Algorithm
+from jaxevo.engine import host
 from jaxevo.model import Model
 from jaxevo.settings import Between, Count, Share, Size, check
 from jaxevo.task import Scores, Task
@@ -96,9 +96,7 @@ class SumOfBlocks(Algorithm[SumState]):
         self, rng: np.random.Generator, seed: int, generation: int, searches: tuple[Search, ...]
     ) -> SumState:
         output = generation % len(searches)  # the outputs take turns
-        forest, language = (
-            searches[output].propose(rng, self.population),
-            searches[0].workshop.language,
-        )
+        forest = searches[output].propose(rng, self.population)
+        language = searches[0].workshop.language
         blocks = Blocks(forest, language, Task(language.inputs, 1), searches, output)
         return SumState(seed, generation, blocks)

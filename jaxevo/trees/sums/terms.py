@@ -11,8 +11,9 @@ from jaxevo.trees.algebra import ADD, DIV, EXP, LOG, MUL, SQRT, SQUARE, power, p
 from jaxevo.trees.encoding import decode, encode
 from jaxevo.trees.language import Language
 from jaxevo.trees.sums import guard
+from jaxevo.trees.sums.edits import Habitat
 from jaxevo.trees.sums.fitting import Goal, Sum, Term, fit
-from jaxevo.trees.sums.proposals import LONGEST, Habitat
+from jaxevo.trees.sums.proposals import LONGEST
 from jaxevo.trees.symbols import Input, Symbols
 
 _TUNING_STEPS = 6

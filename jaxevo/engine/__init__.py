@@ -1,0 +1,1 @@
+"""What runs the work, whatever it is: host loops and threads, devices, chunks and compiling."""

@@ -1,0 +1,145 @@
+"""Saving a search as it goes, and resuming it."""
+
+import json
+import math
+import os
+import signal
+import threading
+import time
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from jaxevo.algorithm import Algorithm
+from jaxevo.engine import processes
+from jaxevo.problems.problem import Problem
+from jaxevo.saving import identity, snapshots, storage
+from jaxevo.settings import Seconds, check
+
+FORMAT = "jaxevo checkpoint"
+VERSION = 1
+DEFAULT_SECONDS = 30.0
+_MOST_TIME = 0.025  # the share of a run that saves may take, whatever the interval
+
+
+class Checkpoint:
+    """A file that holds a search, for a loop of your own. `evolve(checkpoint=path)` uses one too.
+
+    `state` is the search as it would start. If the file exists, `checkpoint.state` is the saved
+    one instead, and `checkpoint.steps` counts the calls of `keep` that led to it. In a `with`
+    block, Ctrl-C waits for the next `keep`, and leaving the block saves what was last kept.
+
+    >>> import tempfile, jaxevo
+    >>> algorithm, folder = jaxevo.NNDT(), tempfile.TemporaryDirectory()
+    >>> first = algorithm.init(inputs=2, outputs=1)
+    >>> with Checkpoint(f"{folder.name}/run.npz", algorithm, first) as checkpoint:
+    ...     state = checkpoint.state
+    ...     for generation in range(checkpoint.steps, 3):
+    ...         state = algorithm.tell(state, -algorithm.ask(state).sizes)
+    ...         checkpoint.keep(state)
+    >>> Checkpoint(f"{folder.name}/run.npz", algorithm, first).steps
+    3
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike,
+        algorithm: Algorithm,
+        state: Any,
+        *,
+        seconds: float = DEFAULT_SECONDS,
+        problem: Problem | None = None,
+    ) -> None:
+        """`seconds` is the least time between saves. With a `problem`, `state` is a whole `Run`."""
+        check("seconds", seconds, Seconds)
+        self.path, self.state, self.steps, self.interrupted = Path(path), state, 0, False
+        self._algorithm, self._seconds, self._due = algorithm, seconds, -math.inf
+        self._identity = identity.identify(algorithm, state, problem)
+        self._handler: Any = None
+        if self.path.exists():
+            self.steps, self.state = self._load()
+        elif not os.access(self.path.parent, os.W_OK):
+            raise OSError(f"{path} is not in a folder that can be written")
+        self._saved_steps = self.steps
+        if len(set(processes.everyones(self.steps))) > 1:
+            raise ValueError(f"the processes see different files at {path}; give all the same one")
+        if jax.process_index() == 0:
+            storage.remove_drafts(path)
+
+    def keep(self, state: Any) -> None:
+        """Saves the first state, and then one whenever the time has come."""
+        self.update(state)
+        if self.interrupted:
+            self.save()
+            raise KeyboardInterrupt
+
+    def update(self, state: Any) -> None:
+        """The same, but leaves it to the caller to act on `interrupted`."""
+        self.state, self.steps = state, self.steps + 1
+        if time.monotonic() >= self._due:
+            self.save()
+
+    def save(self) -> None:
+        """Saves now. Where that fails, an earlier save stays whole, and the search goes on."""
+        began = time.monotonic()
+        if self.steps != self._saved_steps and jax.process_index() == 0:
+            try:
+                self._write()
+            except OSError as error:
+                if not self.path.exists():
+                    raise
+                warnings.warn(
+                    f"the last checkpoint stands, as saving failed: {error}", stacklevel=2
+                )
+        self._due = began + max(self._seconds, (time.monotonic() - began) / _MOST_TIME)
+
+    def __enter__(self) -> Self:
+        def wait(*_: Any) -> None:
+            self.interrupted = True
+            signal.signal(signal.SIGINT, self._handler)  # a second Ctrl-C does not wait
+
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            self._handler = signal.signal(signal.SIGINT, wait)
+        return self
+
+    def __exit__(self, kind: type | None, *_: Any) -> None:
+        try:
+            # An error may have come in the middle of a `tell` that changes its state in place.
+            if getattr(self.state, "is_whole", kind is None):
+                self.save()
+        finally:
+            if self._handler is not None:
+                signal.signal(signal.SIGINT, self._handler)
+
+    def _write(self) -> None:
+        writer = snapshots.Writer()
+        writer.write((self.steps, self.state))
+        header = {"format": FORMAT, "version": VERSION, "identity": self._identity}
+        text = json.dumps(header | {"objects": writer.objects})
+        with storage.replacing(self.path) as file:
+            np.savez(file, manifest=np.frombuffer(text.encode(), np.uint8), **writer.arrays)
+        self._saved_steps = self.steps
+
+    def _load(self) -> tuple[int, Any]:
+        fresh = snapshots.Writer()
+        fresh.write((self._algorithm, self.state))
+        try:
+            with self.path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+                manifest = json.loads(arrays["manifest"].tobytes())
+                if (reason := self._objection(manifest)) is None:
+                    return snapshots.read(manifest["objects"], arrays, fresh.named)
+        except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
+            reason = f"is damaged, or is not a checkpoint ({type(error).__name__}: {error})"
+        raise ValueError(f"{self.path} {reason}; it is left as it is, so choose another path")
+
+    def _objection(self, manifest: dict[str, Any]) -> str | None:
+        if manifest["format"] != FORMAT:
+            return "is not a checkpoint"
+        if manifest["version"] != VERSION:
+            return f"has format version {manifest['version']!r}, and this release reads {VERSION}"
+        return identity.difference(manifest["identity"], self._identity, self._algorithm)

@@ -1,0 +1,1 @@
+"""Learning GP's building blocks: finding them, judging by them, and handing them on."""

@@ -1,0 +1,58 @@
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from jaxevo.engine import host, memory, sets
+
+
+def test_memory_is_reused_only_after_its_last_view_is_gone():
+    memory.release()
+    array = memory.empty((1000, 100), np.int64)
+    address, view = array.ctypes.data, array[5:].view(np.int32).T[3]
+    assert address % 64 == 0
+    del array
+    other = memory.empty(100_000, np.int64)
+    assert not np.shares_memory(other, view)
+    del view
+    assert memory.empty(90_000, np.float64).ctypes.data == address
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_threads_do_each_piece_once_even_when_they_start_more(threads, monkeypatch):
+    monkeypatch.setenv("JAXEVO_THREADS", str(threads))
+    visits, workers = np.zeros((20, 1000), int), set()
+
+    def row(n):
+        def block(start, stop):
+            visits[n, start:stop] += 1
+
+        workers.add(threading.get_ident())
+        host.in_blocks(1000, block, least=10)
+
+    host.in_threads(row, range(20), most=3)
+    assert (visits == 1).all()
+    assert len(workers) <= min(threads, 3)
+
+
+def test_an_error_in_any_thread_is_raised_and_ends_the_work(monkeypatch):
+    monkeypatch.setenv("JAXEVO_THREADS", "3")
+    started = []
+
+    def work(n):
+        started.append(n)
+        time.sleep(0.001 / (n - 4) ** 2)
+
+    with pytest.raises(ZeroDivisionError):
+        host.in_threads(work, range(10**6))
+    assert len(started) < 10**6
+
+
+@pytest.mark.filterwarnings("ignore:overflow")  # outside a kernel, NumPy reports its hashing
+def test_a_set_knows_the_keys_that_it_has_seen():
+    keys = np.random.default_rng(0).integers(-40, 40, 200)
+    members = sets.empty_set(80)
+    assert [sets.add_if_new(members, key) for key in keys] == [
+        key not in keys[:n] for n, key in enumerate(keys)
+    ]
