@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 from jaxevo.algorithm import Algorithm, Initial
-from jaxevo.engine import memory, processes
+from jaxevo.engine import host, memory, processes
 from jaxevo.engine.devices import Backend
 from jaxevo.front import Front
 from jaxevo.problems.problem import Problem
@@ -159,6 +159,7 @@ def _go_on(
 
 
 def _check_arguments(algorithm: Algorithm, problem: Problem, limits: _Limits) -> None:
+    host.thread_count()  # so that a bad value is refused now
     if not isinstance(algorithm, Algorithm):
         raise TypeError(f"algorithm must be an instance such as NNDT(), not {algorithm!r}")
     if not isinstance(problem, Problem):

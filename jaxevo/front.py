@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Champion(NamedTuple):
         return self.model.size
 
     @property
-    def merit(self) -> float:
+    def worth(self) -> float:
         return np.inf if self.solved else self.fitness
 
 
@@ -41,7 +41,7 @@ class _Entry:
     problem: Problem
 
     @property
-    def merit(self) -> float:
+    def worth(self) -> float:
         return np.inf if self.standing.solved else self.standing.fitness
 
     @functools.cached_property
@@ -66,6 +66,7 @@ class Front:
 
     _problem: Problem
     _entries: list[_Entry] = dataclasses.field(default_factory=list)  # by rising size and fitness
+    _refuted: float = -np.inf  # the fitness of a false solver, which the next one must beat
 
     @property
     def fitness(self) -> float:
@@ -73,28 +74,26 @@ class Front:
 
     @property
     def solved(self) -> bool:
-        return bool(self._entries) and self._entries[-1].standing.solved and self.champion().solved
+        return bool(self._entries) and self._entries[-1].standing.solved
 
     def reaches(self, target: float) -> bool:
         """In the search, and again when the problem checks it."""
         if not self._entries or self.fitness < target:
             return False
-        if (fitness := self.champion().fitness) < target:  # it must not bar the way to others
-            *others, last = self._entries
-            last.standing = last.standing._replace(fitness=fitness)
-            self._hold([*others, last])
+        if (fitness := self.champion().fitness) < target:
+            self._demote(fitness=fitness)
         return fitness >= target
 
     def consider(self, models: Models, scores: Scores, backend: Backend) -> None:
-        if not self._problem.keeps_front:
-            champion = self._entries[-1].standing if self._entries else None
-            challenger = self._problem.challenger(models, scores, champion, backend)
-            if challenger is not None and challenger[1][:2] > (self.solved, self.fitness):
-                self._hold(self._entries_for(models, np.array(challenger[:1]), [challenger[1]]))
-        elif len(chosen := self._undominated(models.sizes, scores)):
-            verdicts = scores.solved[chosen].tolist(), scores.fitness[chosen].tolist()
-            newcomers = self._entries_for(models, chosen, list(map(Standing, *verdicts)))
-            self._hold(_frontier(self._entries + newcomers))
+        if self._problem.keeps_front:
+            self._consider_each_size(models, scores)
+            return
+        champion = self._entries[-1].standing if self._entries else None
+        if challenger := self._problem.challenger(models, scores, champion, backend):
+            index, standing = challenger
+            if (standing.solved, standing.fitness) > (self.solved, self.fitness):
+                self._hold(self._entries_for(models, np.array([index]), [standing]))
+                self._check_solver()
 
     def champion(self) -> Champion:
         """The best model that holds up when the problem checks it."""
@@ -102,7 +101,7 @@ class Front:
             if (champion := self._entries[-1].champion) is not None:
                 return champion
             self._hold(self._entries[:-1])
-        raise ValueError("no model was defined on every row")
+        raise ValueError("no model was defined on every row, or in every episode")
 
     def champions(self, most: int | None = None) -> list[Champion]:
         """From the smallest to the fittest, as they stand once they are simplified and checked."""
@@ -111,6 +110,27 @@ class Front:
         places = np.linspace(0, count - 1, min(most or count, count))
         entries = (self._entries[round(place)] for place in places)
         return _frontier([entry.champion for entry in entries if entry.champion is not None])
+
+    def _consider_each_size(self, models: Models, scores: Scores) -> None:
+        solved = scores.solved & (scores.fitness > self._refuted)
+        if len(chosen := self._undominated(models.sizes, np.where(solved, np.inf, scores.fitness))):
+            standings = map(Standing, solved[chosen].tolist(), scores.fitness[chosen].tolist())
+            newcomers = self._entries_for(models, chosen, list(standings))
+            self._hold(_frontier(self._entries + newcomers))
+            self._check_solver()
+
+    def _check_solver(self) -> None:
+        if self.solved:
+            claim, champion = self.fitness, self._entries[-1].champion
+            if champion is None or not champion.solved:
+                self._refuted = claim
+                self._demote(solved=False)
+
+    def _demote(self, **verdict: Any) -> None:
+        """A leader that the problem did not confirm must not bar the way to others."""
+        *others, last = self._entries
+        last.standing = last.standing._replace(**verdict)
+        self._hold([*others, last])
 
     def _entries_for(
         self, models: Models, chosen: np.ndarray, standings: list[Standing]
@@ -125,24 +145,23 @@ class Front:
 
     @functools.cached_property
     def _bars(self) -> np.ndarray:
-        """The merit that a model of each size must beat. The last serves all larger sizes too."""
+        """The worth that a model of each size must beat. The last serves all larger sizes too."""
         sizes = [entry.size for entry in self._entries]
-        merits = np.array([-np.inf, *(entry.merit for entry in self._entries)])
-        return merits[np.searchsorted(sizes, np.arange(1 + max(sizes, default=0)), "right")]
+        worths = np.array([-np.inf, *(entry.worth for entry in self._entries)])
+        return worths[np.searchsorted(sizes, np.arange(1 + max(sizes, default=0)), "right")]
 
-    def _undominated(self, sizes: np.ndarray, scores: Scores) -> np.ndarray:
-        merits = np.where(scores.solved, np.inf, scores.fitness)
-        (better,) = (merits > self._bars.take(sizes, mode="clip")).nonzero()
+    def _undominated(self, sizes: np.ndarray, worths: np.ndarray) -> np.ndarray:
+        (better,) = (worths > self._bars.take(sizes, mode="clip")).nonzero()
         if len(better) < 2:
             return better
-        better = better[best_first(merits[better], np.minimum(sizes[better], 2**14))]
-        running = np.maximum.accumulate(merits[better])
+        better = better[best_first(worths[better], np.minimum(sizes[better], 2**14))]
+        running = np.maximum.accumulate(worths[better])
         return better[np.concatenate([[True], running[1:] > running[:-1]])]
 
 
 def _frontier(entries: list[Ranked]) -> list[Ranked]:
     kept: list[Ranked] = []
-    for entry in sorted(entries, key=lambda entry: (entry.size, -entry.merit)):
-        if not kept or entry.merit > kept[-1].merit:
+    for entry in sorted(entries, key=lambda entry: (entry.size, -entry.worth)):
+        if not kept or entry.worth > kept[-1].worth:
             kept.append(entry)
     return kept

@@ -61,7 +61,7 @@ class Models(abc.ABC):
 
     def batch(self, members: np.ndarray | None = None) -> Batch:
         """All the models, or these, padded to the largest and on the device: a pytree for jit."""
-        if not self._is_batched:
+        if self.task.has_rows:
             raise ValueError("models that were scored on a table have no batch; call them instead")
         members, units = np.arange(len(self)) if members is None else members, self.task.units
         slots, wide = round_up(int(self.slots().max()), FEWEST_SLOTS), Backend.default().wide
@@ -73,20 +73,16 @@ class Models(abc.ABC):
 
     def __call__(self, x: ArrayLike) -> Any:
         """Maps [P, ..., inputs] to [P, ..., outputs], each model on its own inputs."""
-        if self._is_batched:
+        if not self.task.has_rows:
             return self._batch(x)
         check_inputs(np.shape(x), self.task.inputs, len(self))
         return np.stack([self[index](rows) for index, rows in enumerate(np.asarray(x))])
 
     def initial_state(self, shape: tuple[int, ...] = ()) -> Any:
-        return self._batch.initial_state(shape) if self._is_batched else ()
+        return () if self.task.has_rows else self._batch.initial_state(shape)
 
     def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
-        return self._batch.step(state, x) if self._is_batched else (state, self(x))
-
-    @property
-    def _is_batched(self) -> bool:
-        return self.task.table is None and self.task.kind != "boolean"
+        return (state, self(x)) if self.task.has_rows else self._batch.step(state, x)
 
     @functools.cached_property
     def _batch(self) -> Batch:

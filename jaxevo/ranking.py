@@ -22,11 +22,6 @@ def best_first(fitness: np.ndarray, groups: np.ndarray | None = None) -> np.ndar
     return keys[::-1] & (2**_BITS - 1)
 
 
-def longest_first(lengths: np.ndarray) -> np.ndarray:
-    """Indices by falling length, for lengths below 2**16. Equals keep their order."""
-    return (~lengths.astype(np.uint16)).argsort(kind="stable")  # a radix sort
-
-
 def tournaments(rng: np.random.Generator, ranked: np.ndarray, size: int, count: int) -> np.ndarray:
     """The winners of `count` tournaments of `size`, among indices that are ranked best first."""
     # The best of k uniform ranks, by inverting its distribution rather than by k draws.

@@ -23,6 +23,11 @@ class Task(Settings):
     table: Any = dataclasses.field(default=None, compare=False)  # a `RealTable`, if there is one
     units: Units | None = dataclasses.field(default=None, compare=False)  # of an environment
 
+    @property
+    def has_rows(self) -> bool:
+        """Whether models are scored on a table, of either kind, rather than called."""
+        return self.table is not None or self.kind == "boolean"
+
 
 @dataclasses.dataclass(frozen=True)
 class Scores:

@@ -1,10 +1,11 @@
 import threading
 import time
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxevo.engine import host, memory, sets
+from jaxevo.engine import host, memory, precision, sets
 
 
 def test_memory_is_reused_only_after_its_last_view_is_gone():
@@ -56,3 +57,16 @@ def test_a_set_knows_the_keys_that_it_has_seen():
     assert [sets.add_if_new(members, key) for key in keys] == [
         key not in keys[:n] for n, key in enumerate(keys)
     ]
+
+
+def test_other_threads_keep_the_callers_precision_and_numpy_settings(monkeypatch):
+    monkeypatch.setenv("JAXEVO_THREADS", "2")
+    both_started, seen = threading.Barrier(2, timeout=60), []
+
+    def work(_):
+        both_started.wait()
+        seen.append((jnp.zeros(1).dtype, np.geterr()["over"]))
+
+    with precision.float64(), np.errstate(over="ignore"):
+        host.in_threads(precision.as_on_this_thread(work), range(2))
+    assert seen == [(np.float64, "ignore")] * 2

@@ -97,3 +97,13 @@ def test_learning_gp_names_gp_when_it_cannot_score_subtrees():
     algorithm = LearningGP(population=4)
     with pytest.raises(ValueError, match="use GP"):
         algorithm.tell(algorithm.start(EVEN_4.task, 0), np.zeros(4))
+
+
+def test_learning_gp_refuses_to_be_told_the_same_batch_twice():
+    algorithm = LearningGP(population=10)
+    state = algorithm.start(EVEN_4.task, 0)
+    state = algorithm.tell(state, EVEN_4.evaluate(algorithm.ask(state), CPU))
+    scores = EVEN_4.evaluate(algorithm.ask(state), CPU)
+    algorithm.tell(state, scores)
+    with pytest.raises(ValueError, match="only once"):
+        algorithm.tell(state, scores)

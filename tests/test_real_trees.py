@@ -10,8 +10,10 @@ import jaxevo
 from jaxevo import GP, LearningGP, Primitive, Tree, evolve, problems
 from jaxevo.engine import fastmath
 from jaxevo.engine.summing import plain_sums
+from jaxevo.front import Front
 from jaxevo.labels import Labels
 from jaxevo.tables.losses import LOSSES, fit_line
+from jaxevo.task import Scores
 from jaxevo.trees.algebra import simplify
 from jaxevo.trees.encoding import decode, encode
 from jaxevo.trees.interpreters import interning
@@ -221,3 +223,14 @@ def test_a_users_primitive_is_searched_predicted_in_float64_and_exported():
     np.testing.assert_allclose(result.best(x)[:, 0], y, rtol=1e-13)
     assert exported(result.best)(*x[0]) == pytest.approx(y[0], rel=1e-13)
     assert not jax.config.jax_enable_x64
+
+
+def test_a_solver_that_float64_refutes_does_not_keep_a_true_one_out():
+    x = table(30)[0]
+    problem = problems.Regression(x, x[:, 0] * x[:, 1])
+    front, trees = Front(problem), [A, A, ("mul", A, B)]
+    for tree, fitness, solves in zip(trees, [0.9, 0.9, 1.0], [False, False, True], strict=True):
+        models = Trees(plain.write([tree], REAL), REAL, problem.task, table=problem.table)
+        front.consider(models, Scores(np.array([fitness]), np.array([True])), CPU)
+        assert front.solved == solves
+    assert [str(champion.model) for champion in front.champions()][-1] == "x0 * x1"

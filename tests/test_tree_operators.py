@@ -10,8 +10,9 @@ from jaxevo.trees.blocks import library
 from jaxevo.trees.blocks.breeding import NO_BLOCK, BlockRules, breed
 from jaxevo.trees.blocks.population import LearningTrees
 from jaxevo.trees.blocks.traits import log_score
-from jaxevo.trees.forest import sizes_of
+from jaxevo.trees.forest import forest_of, make_node, sizes_of
 from jaxevo.trees.language import Language
+from jaxevo.trees.population import Trees
 from jaxevo.trees.primitives import resolve
 from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, UNCHANGED, Recipe, vary
 from tests.helpers import CPU
@@ -65,6 +66,35 @@ def test_crossover_point_and_hoist_give_exactly_the_children_that_they_should():
     assert children_of(("not", A), None, POINT) == {("not", leaf) for leaf in (A, B, C, D, 0, 1)}
     tree = ("and", A, ("not", B))
     assert children_of(tree, None, HOIST) == {tree, A, B, ("not", B), ("and", A, B)}
+
+
+@pytest.mark.parametrize(
+    ("recipients", "donors", "depth", "message"),
+    [
+        ([0, 2], [0, 0], 2, "recipients must be among the 2 trees"),
+        ([0, 1], [-2, 0], 2, "donors must be among the 2 trees"),
+        ([0, 1], [0], 2, "one recipient, donor and mutation for each child"),
+        ([0, 1], [0, 0], 40, "depth must be a whole number from 0 to 16"),
+    ],
+)
+def test_a_bad_recipe_is_refused(recipients, donors, depth, message):
+    trees = Trees(plain.write([A, B], GATES), GATES, problems.Parity(4).task)
+    recipe = Recipe(np.array(recipients), np.array(donors), np.zeros(2, int))
+    with pytest.raises(ValueError, match=message):
+        trees.varied(np.random.default_rng(0), recipe, depth, 0.5)
+
+
+def test_a_child_too_long_for_its_span_is_discarded():
+    language = Language(GATES.primitives, 4, max_size=65_535)
+    chain = make_node(language.codes["not"], np.arange(40_000, 0, -1))
+    chain[-1] = plain.write([A], language).nodes[0]
+    parents, rng = mgg.Residents.of(forest_of([chain, chain]), 2), np.random.default_rng(0)
+    sprouts = growth.sprouts(rng, np.ones(50, bool), language.grammar, 0)
+    pairs, rules = (np.zeros(50, int), np.ones(50, int)), BlockRules(0.0, False)
+    brood = breed(rng, parents, np.zeros(2, int), pairs, sprouts, language.grammar, rules)
+    assert 0 < brood.discarded.sum() < 50
+    for root, size in zip(brood.forest.roots, sizes_of(brood.forest), strict=True):
+        assert (brood.forest.nodes[root : root + size - 1] >> 16 == np.arange(size, 1, -1)).all()
 
 
 def bred(recipient, donor, blocks, rules=PAPER, sprout=None):

@@ -90,7 +90,9 @@ def xor_seconds_a_generation(population: int, generations: int) -> float:
 def seconds_each(task: Task, population: int, generations: int, hidden: int = 0) -> float:
     """For each individual, in one process."""
     random.seed(0)
-    run = neat.Population(_config(population, task.inputs, task.outputs, hidden))
+    config = _config(population, task.inputs, task.outputs, hidden)
+    config.species_set_config.compatibility_threshold *= 1 + hidden  # or each is a species
+    run = neat.Population(config)
     fitness, scored = task.scorer(), []
 
     def score(genomes: list, config: neat.Config) -> None:

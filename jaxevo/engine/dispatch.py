@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxevo.engine import host, processes
+from jaxevo.engine import host, precision, processes
 from jaxevo.engine.compiling import compiled, jit_for, suited_to
 from jaxevo.engine.devices import Backend
 
@@ -46,8 +46,11 @@ def run_jobs(
         function, chunk, collect = prepare(job)
         collect(_compute(function, (*chunk, *shared), backend))
 
+    if len(jobs) == 1:
+        return run(jobs[0])
     fitting = backend.budget // bytes_each
-    host.in_threads(run, jobs, most=min(fitting, _GPU_FEEDERS) if backend.wide else fitting)
+    most = min(fitting, _GPU_FEEDERS) if backend.wide else fitting
+    host.in_threads(precision.as_on_this_thread(run), jobs, most)
 
 
 def _compute(function: Callable, arguments: tuple, backend: Backend) -> Any:
@@ -90,9 +93,13 @@ def _run_sharded(jobs: Sequence[Job], prepare: Callable, shared: tuple, backend:
 
 
 def _prepared(jobs: Sequence[Job], prepare: Callable[[Job], Call]) -> list[Call]:
-    calls: dict[int, Call] = {}
-    host.in_threads(lambda n: calls.update({n: prepare(jobs[n])}), range(len(jobs)))
-    return [calls[n] for n in range(len(jobs))]
+    calls: list[Any] = [None] * len(jobs)
+
+    def fill(n: int) -> None:
+        calls[n] = prepare(jobs[n])
+
+    host.in_threads(fill, range(len(jobs)))
+    return calls
 
 
 @functools.lru_cache(maxsize=64)

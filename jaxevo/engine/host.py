@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import contextvars
 import functools
 import os
 import zlib
@@ -20,7 +21,7 @@ from numba.extending import intrinsic, register_jitable
 Function = TypeVar("Function", bound=Callable)
 Item = TypeVar("Item")
 
-BLOCK = 4096  # individuals to a task: enough to dwarf the cost of handing it to a thread
+BLOCK = 4096  # individuals for a thread: enough to dwarf the cost of waking it
 
 # Without numba's runtime a loop cannot allocate, so callers pass scratch arrays in. In exchange,
 # slicing an array costs no atomic reference count, which threads would fight over.
@@ -109,16 +110,19 @@ def in_threads(work: Callable[[Item], None], items: Sequence[Item], most: int = 
         return take_turns()
     # The caller works too, and so never waits for a thread that is busy or slow to wake.
     pool = _pool(threads - 1, os.getpid())
-    helpers = [pool.submit(take_turns) for _ in range(min(threads, most, len(items)) - 1)]
-    take_turns()
-    for started in (each for each in helpers if not each.cancel()):
-        started.result()
+    others = range(min(threads, most, len(items)) - 1)
+    helpers = [pool.submit(contextvars.copy_context().run, take_turns) for _ in others]
+    try:
+        take_turns()
+    finally:
+        for started in [each for each in helpers if not each.cancel()]:
+            started.result()
 
 
 def in_blocks(count: int, work: Callable[[int, int], None], least: int = BLOCK) -> None:
-    """Calls `work(start, stop)` on ranges that cover `count`: one, if under 2 × `least`."""
+    """Calls `work(start, stop)` on ranges that cover `count`. Each thread gets `least` or more."""
     if count < 2 * least:
-        return work(0, count)
+        return work(0, count) if count else None
     blocks = min(2 * count // least, 4 * thread_count())
 
     def block(n: int) -> None:

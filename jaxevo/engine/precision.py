@@ -1,11 +1,24 @@
-"""Float64 in JAX for a few lines, without changing the user's global setting."""
+"""JAX's precision for a few lines, without changing the user's global setting."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
 import jax
 import jax.experimental
 
 
-def float64() -> AbstractContextManager:
+def float64(enabled: bool = True) -> AbstractContextManager:
     home = jax if hasattr(jax, "enable_x64") else jax.experimental  # it moved in jax 0.8
-    return home.enable_x64(True)
+    return home.enable_x64(enabled)
+
+
+def as_on_this_thread(work: Callable[[Any], None]) -> Callable[[Any], None]:
+    """The same work for other threads, which JAX's `with` blocks do not reach."""
+    x64, products = bool(jax.config.values["jax_enable_x64"]), jax.default_matmul_precision.value
+
+    def elsewhere(item: Any) -> None:
+        with float64(x64), jax.default_matmul_precision(products):
+            work(item)
+
+    return elsewhere

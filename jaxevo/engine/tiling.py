@@ -11,9 +11,8 @@ import numpy as np
 
 from jaxevo.engine import memory
 from jaxevo.engine.compiling import map_first
-from jaxevo.engine.devices import Backend, round_up
+from jaxevo.engine.devices import Backend, longest_first, round_up
 from jaxevo.engine.dispatch import Call, run_jobs
-from jaxevo.ranking import longest_first
 
 if TYPE_CHECKING:
     from jaxevo.models import Models

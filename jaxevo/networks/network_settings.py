@@ -44,7 +44,7 @@ class NetworkSettings(LearningSettings):
         self, rng: np.random.Generator, task: Task, hidden: np.ndarray, champions: Sequence[Model]
     ) -> tuple[Genomes, NodePool]:
         """The champions, then random networks of which the i-th has `hidden[i]` hidden nodes."""
-        if self.recurrent and (task.table is not None or task.kind == "boolean"):
+        if self.recurrent and task.has_rows:
             raise ValueError("a table's rows have no order to remember; set recurrent=False")
         anatomy = Anatomy(task.inputs, task.outputs, len(self.activations), self.recurrent)
         genomes = first_genomes(rng, hidden, anatomy, self.initial_weight, self.initial_bias)

@@ -61,7 +61,7 @@ def _probe(algorithm: Any, problem: Problem) -> dict[str, Any] | None:
     They count only where they repeat, and only on the same machine, as rounding can be chaotic.
     """
     task = problem.task
-    if task.table is not None or task.kind == "boolean":
+    if task.has_rows:
         return None
     small = dataclasses.replace(algorithm, population=min(_PROBED, algorithm.population))
     few, backend = small.ask(small.start(task, 0)), problem.backend()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxevo.engine.devices import round_up
-from jaxevo.tables.table import Table, in_blocks, row_blocks
+from jaxevo.tables.table import Table, cut_into_blocks, row_blocks
 
 WORDS_IN_A_BLOCK = 512
 
@@ -38,5 +38,5 @@ class BooleanTable(Table):
 
         y, valid = (packed(bits[:, None])[0] for bits in (self.y, np.ones(len(self), bool)))
         salts = np.random.default_rng(0).integers(2**32, size=(2, len(y)), dtype=np.uint32)
-        x = in_blocks(packed(self.x).T, min(len(y), WORDS_IN_A_BLOCK)).swapaxes(1, 2)
+        x = cut_into_blocks(packed(self.x).T, min(len(y), WORDS_IN_A_BLOCK)).swapaxes(1, 2)
         return np.ascontiguousarray(x), Words(y, valid, salts)

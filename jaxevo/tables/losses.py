@@ -13,8 +13,6 @@ from jax import lax
 
 from jaxevo.engine.summing import Summer
 
-NEARLY_CONSTANT = 1e-10  # a variance this small beside the squared mean is float32's rounding
-
 
 @dataclasses.dataclass(frozen=True)
 class Loss:
@@ -71,6 +69,11 @@ def misfit(loss: Loss, observations: int, error: Any) -> Any:
     return (1 if loss.name == "squared" else 2) * observations * np.log(error)
 
 
+def is_varied(mean: Any, variance: Any) -> Any:
+    """A smaller variance than this is float32's rounding."""
+    return variance > 1e-10 * mean * mean + 1e-35
+
+
 def fit_line(
     xp: Any, sums: Summer, loss: Loss, f: Any, y: Any, weights: Any
 ) -> tuple[Any, Any, Any]:
@@ -84,7 +87,7 @@ def fit_line(
 
     mean, y_mean = over_rows(lambda f, y: (f, y))
     variance, covariance = over_rows(lambda f, y: ((f - mean) ** 2, (f - mean) * y))
-    varies = variance > NEARLY_CONSTANT * mean * mean + 1e-35
+    varies = is_varied(mean, variance)
     scale = xp.where(varies, 1 / xp.sqrt(xp.where(varies, variance, 1)), 0) + 0 * variance
 
     def newton_step(_: Any, line: tuple[Any, Any]) -> tuple[Any, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxevo.engine.devices import round_up
+from jaxevo.engine.devices import round_to_eighth, round_up
 from jaxevo.engine.summing import plain_sums
 from jaxevo.labels import Labels
 from jaxevo.tables.losses import Loss, fit_line, misfit
@@ -113,8 +113,7 @@ class RealTable(Table):
 
     def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
         parts = row_blocks(self.network_scaling.apply(self.x), self.scaled_y, self.weights, block)
-        # Empty blocks make up one of a few counts, so that similar tables share compiled code.
-        spare = -len(parts[0]) % max(1, round_up(len(parts[0])) // 8)
+        spare = round_to_eighth(len(parts[0])) - len(parts[0])  # empty blocks
         return tuple(np.pad(part, [(0, spare)] + [(0, 0)] * (part.ndim - 1)) for part in parts)
 
     @functools.cached_property
@@ -130,7 +129,7 @@ class RealTable(Table):
 
         Padding is spread evenly, so that each batch is as good a sample as the next.
         """
-        rows = first_rows + -first_rows % max(BATCH, round_up(first_rows) // 8)
+        rows = round_to_eighth(first_rows, BATCH)
         weights = np.pad(self.weights[:first_rows], (0, rows - first_rows))
         parts = scaling.apply(self.x[:first_rows]), self.scaled_y[:first_rows], weights
         dealt = (_pad(part, rows).reshape(BATCH, -1, *part.shape[1:]) for part in parts)
@@ -162,9 +161,7 @@ class RealTable(Table):
 
 
 def padded_rows(rows: int) -> int:
-    """One of a few sizes, so that the folds of a cross-validation share compiled code."""
-    step = max(round_up(rows, 32) // 8, min(round_up(rows, 32), ROWS_IN_A_BLOCK))
-    return -(-rows // step) * step
+    return round_to_eighth(rows, min(round_up(rows, 32), ROWS_IN_A_BLOCK))
 
 
 def _pad(values: np.ndarray, rows: int) -> np.ndarray:

@@ -43,7 +43,7 @@ class Table(abc.ABC):
         return f"{zlib.crc32(self.y.tobytes(), zlib.crc32(np.ascontiguousarray(self.x).data)):08x}"
 
 
-def in_blocks(array: np.ndarray, length: int) -> np.ndarray:
+def cut_into_blocks(array: np.ndarray, length: int) -> np.ndarray:
     """Cuts the first axis into blocks of this length, padded with zeros."""
     padding = [(0, -len(array) % length)] + [(0, 0)] * (array.ndim - 1)
     return np.pad(array, padding).reshape(-1, length, *array.shape[1:])
@@ -52,4 +52,4 @@ def in_blocks(array: np.ndarray, length: int) -> np.ndarray:
 def row_blocks(x: np.ndarray, y: np.ndarray, weights: np.ndarray, block: int) -> tuple:
     """Each as float32 [blocks, rows, ...], with a power of two of rows. Padding has no weight."""
     block = min(block, round_up(len(x)))
-    return tuple(in_blocks(part.astype(np.float32), block) for part in (x, y, weights))
+    return tuple(cut_into_blocks(part.astype(np.float32), block) for part in (x, y, weights))

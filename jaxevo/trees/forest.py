@@ -104,6 +104,18 @@ def graft(tree: np.ndarray, point: int, part: np.ndarray, child: np.ndarray) -> 
     return size + copy_nodes(tree[point + cut :], child[size:])
 
 
+@helper
+def fill_spans(tree: np.ndarray, arities: np.ndarray) -> None:
+    """Gives each primitive of a tree in prefix order its span. Leaves have theirs."""
+    for position in range(len(tree) - 1, -1, -1):
+        code = code_of(tree[position])
+        if code < CONSTANT:
+            span = 1
+            for _ in range(arities[code]):
+                span += span_of(tree[position + span])
+            tree[position] = make_node(code, span)
+
+
 def sizes_of(forest: Forest) -> np.ndarray:
     return span_of(forest.nodes[forest.roots])
 

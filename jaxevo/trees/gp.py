@@ -18,7 +18,7 @@ from jaxevo.trees import mgg
 from jaxevo.trees.forest import select
 from jaxevo.trees.population import Trees
 from jaxevo.trees.tree_settings import TreeSettings
-from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, SUBTREE, UNCHANGED, Recipe
+from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, SUBTREE, UNCHANGED, Recipe, vary
 
 _MUTATIONS = np.array([SUBTREE, POINT, HOIST, UNCHANGED])
 
@@ -69,8 +69,8 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest)
 
     def advance(self, state: GPState, scores: Scores) -> GPState:
-        if state.residents and state.residents.evaluations != state.evaluations:
-            raise ValueError("under MGG a state can be told only once; use the one that tell gave")
+        if state.residents:
+            state.residents.check_turn(state.evaluations)
         trees, evaluations = state.trees, state.evaluations + len(state.trees)
         forest = scores.models.forest if self.lamarckian and scores.models else trees.forest
         lesson = self.lesson(trees.task, evaluations // self.population)
@@ -135,4 +135,6 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
             donors[varied[crossed]] = parents.trees_of(recipe.donors)[varied[crossed]]
             mutations[varied] = recipe.mutations
             recipe = Recipe(parents.trees_of(recipe.recipients), donors, mutations)
-        return parents.varied(rng, recipe, self.mutation_depth, self.inner_bias)
+        grammar = parents.language.grammar
+        forest = vary(rng, parents.forest, recipe, grammar, self.mutation_depth, self.inner_bias)
+        return Trees(forest, parents.language, parents.task, lesson=parents.lesson)

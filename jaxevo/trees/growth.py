@@ -1,26 +1,27 @@
 """Random trees."""
 
-from typing import Any
+import functools
+from typing import Annotated, Any
 
 import numpy as np
 
-from jaxevo.engine import host, memory
+from jaxevo.engine import host
 from jaxevo.engine.host import helper, kernel
 from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
+from jaxevo.settings import Between
 from jaxevo.trees.forest import (
-    CONSTANT,
     FIRST_INPUT,
     Forest,
-    code_of,
     empty_forest,
+    fill_spans,
     make_constant,
     make_node,
-    span_of,
 )
 from jaxevo.trees.language import Grammar
 from jaxevo.trees.primitives import MAX_ARITY
 
 MAX_DEPTH = 16
+Depth = Annotated[int, Between(0, MAX_DEPTH)]
 NO_SPROUT = -1  # in place of a root
 CONSTANT_SHARE = 0.25  # of a real-valued tree's leaves
 CONSTANT_RANGE = 2.0
@@ -39,7 +40,7 @@ def ramped_trees(
 def sprouts(rng: np.random.Generator, wanted: np.ndarray, grammar: Grammar, depth: int) -> Forest:
     """A grown tree for a mutation wherever the mask wants one, and NO_SPROUT elsewhere."""
     depths, full_to, room = np.empty((3, np.count_nonzero(wanted)), np.int64)
-    depths[:], full_to[:], room[:] = depth, 0, _most_nodes(grammar, depth)
+    depths[:], full_to[:], room[:] = depth, 0, _most_nodes(grammar, int(depth))
     return spread(_random_trees(rng, grammar, depths, full_to, room), wanted)
 
 
@@ -48,32 +49,6 @@ def spread(forest: Forest, wanted: np.ndarray) -> Forest:
     roots = np.full(len(wanted), NO_SPROUT)
     roots[wanted] = forest.roots
     return Forest(forest.nodes, roots)
-
-
-def room_for_children(
-    sizes: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], sprouts: Forest, spare: int, most: int
-) -> Forest:
-    """For each recipient, its donor unless that is negative, its sprout and `spare` nodes."""
-    roots = np.empty(len(sprouts.roots), np.int64)
-    nodes = _reserve(sizes, pairs, sprouts, spare, most, roots)
-    return Forest(memory.empty(nodes, np.int64), roots)
-
-
-@kernel
-def _reserve(
-    sizes: np.ndarray,
-    pairs: tuple[np.ndarray, np.ndarray],
-    sprouts: Forest,
-    spare: int,
-    most: int,
-    roots: np.ndarray,
-) -> int:
-    end = 0
-    for index, sprout in enumerate(sprouts.roots):
-        room = sizes[pairs[0][index]] + sizes[pairs[1][index]] * (pairs[1][index] >= 0) + spare
-        room += 0 if sprout == NO_SPROUT else span_of(sprouts.nodes[sprout])
-        roots[index], end = end, end + min(room, most)
-    return end
 
 
 def _most_nodes(grammar: Grammar, depths: Any) -> Any:
@@ -87,21 +62,24 @@ def _random_trees(
     full_to: np.ndarray,
     room: np.ndarray,
 ) -> Forest:
-    """`room` is the most nodes that each tree may have, and becomes the number that it has."""
-    key = draw_key(rng)
+    """`room` is the most nodes that each tree may have."""
+    key, sizes = draw_key(rng), np.empty_like(room)
 
-    def fill(forest: Forest | None) -> None:
-        def block(start: int, stop: int) -> None:
-            into = forest or Forest(np.empty(grammar.max_size, np.int64), np.zeros_like(room))
-            work = new_stream(), np.empty(MAX_ARITY * (MAX_DEPTH + 1), np.int64)
-            _grow(grammar, depths, full_to, into, room, bool(forest), key, start, stop, *work)
-
-        host.in_blocks(len(room), block)
+    def grow(into: Forest, keep: bool, start: int, stop: int) -> None:
+        work = new_stream(), np.empty(MAX_ARITY * (MAX_DEPTH + 1), np.int64)
+        _grow(grammar, depths, full_to, into, sizes, keep, key, start, stop, *work)
 
     if room.sum() > _ROOM * len(room):
-        fill(None)  # each tree comes out the same again, from its own stream
+        # A rehearsal finds the sizes. Each tree comes out the same again, from its own stream.
+        roots = np.zeros_like(room)
+
+        def rehearse(start: int, stop: int) -> None:
+            grow(Forest(np.empty(grammar.max_size, np.int64), roots), False, start, stop)
+
+        host.in_blocks(len(room), rehearse)
+        room = sizes
     forest = empty_forest(room)
-    fill(forest)
+    host.in_blocks(len(room), functools.partial(grow, forest, True))
     return forest
 
 
@@ -119,13 +97,13 @@ def _grow(
     stream: Stream,
     waiting: np.ndarray,
 ) -> None:
-    """`waiting` is a stack of the depths of arguments still to be made."""
+    """Unless they are to `keep`, trees overwrite each other. `waiting` stacks arguments' depths."""
     primitives = len(grammar.arities)
     # Boolean trees draw evenly from primitives, inputs, 0 and 1, as in the literature. With many
     # inputs that would give bare leaves, so real-valued trees use a fixed chance.
     leaves = grammar.inputs + 2 * grammar.constants
     leaf_chance = leaves / (primitives + leaves) if grammar.boolean else 0.4
-    end = forest.roots[start] if start < stop else 0  # trees close up within a block
+    end = forest.roots[start]  # trees close up within a block
     for index in range(start, stop):
         seek(stream, key, index)
         tree, forest.roots[index] = forest.nodes[end:], end
@@ -155,15 +133,3 @@ def random_leaf(grammar: Grammar, stream: Stream) -> int:
     if grammar.constants and uniform(stream) < CONSTANT_SHARE:
         return make_constant(CONSTANT_RANGE * signed(stream))
     return make_node(FIRST_INPUT + below(stream, grammar.inputs), 1)
-
-
-@helper
-def fill_spans(tree: np.ndarray, arities: np.ndarray) -> None:
-    """Gives each primitive of a tree in prefix order its span. Leaves have theirs."""
-    for position in range(len(tree) - 1, -1, -1):
-        code = code_of(tree[position])
-        if code < CONSTANT:
-            span = 1
-            for _ in range(arities[code]):
-                span += span_of(tree[position + span])
-            tree[position] = make_node(code, span)

@@ -87,7 +87,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         return cls(**published | changes)
 
     def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> LearningState:
-        if task.table is None and task.kind != "boolean":
+        if not task.has_rows:
             raise ValueError(_NEEDS_A_TABLE)
         if task.outputs > 1:
             raise ValueError(
@@ -116,6 +116,8 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
     def advance(self, state: LearningState, scores: Scores) -> LearningState:
         if not isinstance(scores, SubtreeScores):
             raise ValueError(_NEEDS_A_TABLE)
+        if state.residents:
+            state.residents.check_turn(state.evaluations)
         evaluations = state.evaluations + len(state.trees)
         rng = np.random.default_rng([state.seed, evaluations])
 
@@ -131,17 +133,19 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         recipients, donors = parents = residents.draw_pairs(rng, self.batch, evaluations)
         brood = self._breed(rng, state, residents, standing.blocks, parents)
         learns = standing.learner[recipients] | standing.learner[donors]
-        trees = state.trees
+        variance, least_error, last_change = self._eased(state, traits.errors.min(), evaluations)
         return LearningState(
-            state.seed,
-            LearningTrees(brood.forest, trees.language, trees.task, learns, trees.fingerprints),
-            state.library,
-            *self._eased(state, float(traits.errors.min()), evaluations),
-            evaluations,
-            residents,
-            standing,
-            parents,
-            brood,
+            seed=state.seed,
+            trees=dataclasses.replace(state.trees, forest=brood.forest, learns=learns),
+            library=state.library,
+            cost_variance=variance,
+            least_error=float(least_error),
+            last_change=last_change,
+            evaluations=evaluations,
+            residents=residents,
+            traits=standing,
+            parents=parents,
+            brood=brood,
         )
 
     def _eased(self, state: LearningState, error: float, now: int) -> tuple[float, float, int]:

@@ -11,12 +11,12 @@ import numpy as np
 from jaxevo.engine import memory
 from jaxevo.engine.host import helper, kernel
 from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek
-from jaxevo.trees.forest import MAX_SIZE, Forest, compact, copy_trees, select, sizes_of
+from jaxevo.trees.forest import MAX_SIZE, Forest, copy_trees, sizes_of, span_of
 
 # A tree lives in a slot of the next of these sizes, which another such tree takes when it dies.
 _SLOT_SIZES = np.unique(np.ceil(2 ** np.arange(0, 16.1, 0.5))).astype(np.int64)
 _KIND_OF_SLOT = _SLOT_SIZES.searchsorted(np.arange(1 + MAX_SIZE)).astype(np.int8)
-_NO_VACANCY = -1
+_NO_VACANCY = _END = -1
 
 
 @dataclasses.dataclass
@@ -27,16 +27,21 @@ class Residents:
     sizes: np.ndarray  # [trees] int64
     seats: np.ndarray  # [P] a permutation, which each batch shuffles further
     evaluations: int = 0  # when the last pairs were drawn
-    # Once the trees are in slots: the latest vacant one of each size, which holds the one before;
-    # and last, where the unused nodes begin.
+    # Once the trees are in slots: the latest vacant one of each size, whose first node says where
+    # the one before is. At _END is where the nodes that were never used begin.
     _vacancies: np.ndarray | None = None
 
     @classmethod
     def of(cls, forest: Forest, population: int) -> "Residents":
-        return cls(compact(forest), sizes_of(forest), np.arange(population))
+        """The forest is copied before its first change."""
+        return cls(forest, sizes_of(forest), np.arange(population))
 
     def compacted(self) -> "Residents":
-        return Residents(compact(self.forest), self.sizes, self.seats, self.evaluations)
+        return dataclasses.replace(self, _vacancies=None)  # as a saved forest has no slots
+
+    def check_turn(self, evaluations: int) -> None:
+        if evaluations != self.evaluations:
+            raise ValueError("under MGG a state can be told only once; use the one that tell gave")
 
     def draw_pairs(
         self, rng: np.random.Generator, batch: int | None, evaluations: int
@@ -50,10 +55,13 @@ class Residents:
     def replace(self, places: np.ndarray, newcomers: Forest) -> None:
         sizes = sizes_of(newcomers)
         most = 2 * int(sizes.sum())
-        if self._vacancies is None or self._vacancies[-1] + most > len(self.forest.nodes):
+        if self._vacancies is None or self._vacancies[_END] + most > len(self.forest.nodes):
             self._vacancies = self._move_house(most)
-        _take_slots(self.forest, self.sizes, self._vacancies, places, sizes, _KIND_OF_SLOT)
-        copy_trees(newcomers, select(self.forest, places))
+        # The old trees stay whole until the last step, so Ctrl-C leaves a population to return.
+        housed = Forest(self.forest.nodes, np.empty_like(sizes))
+        _take_slots(housed, sizes, self._vacancies, _KIND_OF_SLOT)
+        copy_trees(newcomers, housed)
+        _hand_over(self.forest, self.sizes, places, housed, self._vacancies, _KIND_OF_SLOT)
 
     def _move_house(self, spare: int) -> np.ndarray:
         """Leaves the vacant slots behind. Nodes that are never used take no memory."""
@@ -81,20 +89,28 @@ def _shuffle_front(seats: np.ndarray, count: int, key: int, stream: Stream) -> N
 
 @kernel
 def _take_slots(
+    housed: Forest, sizes: np.ndarray, vacancies: np.ndarray, kind_of_slot: np.ndarray
+) -> None:
+    for n, size in enumerate(sizes):
+        kind = kind_of_slot[size]
+        if vacancies[kind] == _NO_VACANCY:
+            housed.roots[n] = vacancies[_END]
+            vacancies[_END] += _SLOT_SIZES[kind]
+        else:
+            housed.roots[n] = vacancies[kind]
+            vacancies[kind] = housed.nodes[housed.roots[n]]
+
+
+@kernel
+def _hand_over(
     forest: Forest,
     sizes: np.ndarray,
-    vacancies: np.ndarray,
     places: np.ndarray,
-    new_sizes: np.ndarray,
+    housed: Forest,
+    vacancies: np.ndarray,
     kind_of_slot: np.ndarray,
 ) -> None:
     for n, place in enumerate(places):
-        kind, root = kind_of_slot[sizes[place]], forest.roots[place]
-        forest.nodes[root], vacancies[kind] = vacancies[kind], root
-        kind = kind_of_slot[new_sizes[n]]
-        root = vacancies[kind]
-        if root == _NO_VACANCY:
-            root, vacancies[-1] = vacancies[-1], vacancies[-1] + _SLOT_SIZES[kind]
-        else:
-            vacancies[kind] = forest.nodes[root]
-        forest.roots[place], sizes[place] = root, new_sizes[n]
+        kind, old, new = kind_of_slot[sizes[place]], forest.roots[place], housed.roots[n]
+        forest.nodes[old], vacancies[kind] = vacancies[kind], old
+        forest.roots[place], sizes[place] = new, span_of(forest.nodes[new])

@@ -10,6 +10,7 @@ from jaxevo.engine import memory
 from jaxevo.engine.devices import Backend
 from jaxevo.learning import Lesson, learn
 from jaxevo.models import Models
+from jaxevo.settings import check
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
@@ -23,6 +24,7 @@ from jaxevo.trees.forest import (
     sizes_of,
     span_of,
 )
+from jaxevo.trees.growth import Depth
 from jaxevo.trees.interpreters import assembly
 from jaxevo.trees.interpreters.measures import LossAfterScaling, WrongRows
 from jaxevo.trees.interpreters.registers import PaddedTrees
@@ -73,6 +75,8 @@ class Trees(Models):
         self, rng: np.random.Generator, recipe: Recipe, depth: int, inner_bias: float
     ) -> "Trees":
         """Children of these trees, as `variation.vary` makes them."""
+        recipe.check(len(self.forest.roots))
+        check("depth", depth, Depth)
         forest = vary(rng, self.forest, recipe, self.language.grammar, depth, inner_bias)
         return dataclasses.replace(self, forest=forest)
 

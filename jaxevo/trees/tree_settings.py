@@ -12,7 +12,7 @@ from jaxevo.task import Task
 from jaxevo.trees import formulas
 from jaxevo.trees.encoding import encode
 from jaxevo.trees.forest import MAX_INPUTS, MAX_SIZE, Forest, forest_of
-from jaxevo.trees.growth import MAX_DEPTH, ramped_trees
+from jaxevo.trees.growth import Depth, ramped_trees
 from jaxevo.trees.language import Language
 from jaxevo.trees.primitives import (
     BOOLEAN_DEFAULTS,
@@ -23,7 +23,6 @@ from jaxevo.trees.primitives import (
 )
 from jaxevo.trees.symbols import Symbols
 
-Depth = Annotated[int, Between(0, MAX_DEPTH)]
 TreeSize = Annotated[int, Between(1, MAX_SIZE)]
 
 REAL_MAX_SIZE = 64

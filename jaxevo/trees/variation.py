@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo.engine import host
+from jaxevo.engine import host, memory
 from jaxevo.engine.host import helper, kernel
 from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
 from jaxevo.trees import growth
@@ -38,6 +38,14 @@ class Recipe(NamedTuple):
     donors: np.ndarray  # [P] int64, NO_DONOR for no crossover
     mutations: np.ndarray  # [P] int64, UNCHANGED, SUBTREE, POINT or HOIST
 
+    def check(self, parents: int) -> None:
+        """Kernels do not check their indices."""
+        if len({np.shape(part) for part in self}) > 1 or np.ndim(self.donors) != 1:
+            raise ValueError("a recipe needs one recipient, donor and mutation for each child")
+        for name, chosen, least in ("recipients", self.recipients, 0), ("donors", self.donors, -1):
+            if len(chosen) and not least <= chosen.min() <= chosen.max() < parents:
+                raise ValueError(f"a recipe's {name} must be among the {parents:,} trees")
+
 
 def vary(
     rng: np.random.Generator,
@@ -49,7 +57,7 @@ def vary(
 ) -> Forest:
     """With chance `inner_bias` a cut avoids the leaves; otherwise it is uniform over all nodes."""
     sprouts = growth.sprouts(rng, recipe.mutations == SUBTREE, grammar, mutation_depth)
-    children = growth.room_for_children(sizes_of(parents), recipe[:2], sprouts, 0, grammar.max_size)
+    children = room_for_children(sizes_of(parents), recipe[:2], sprouts, 0, grammar.max_size)
     key, bias = draw_key(rng), float(inner_bias)
 
     def block(start: int, stop: int) -> None:
@@ -58,6 +66,32 @@ def vary(
 
     host.in_blocks(len(children.roots), block)
     return children
+
+
+def room_for_children(
+    sizes: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], sprouts: Forest, spare: int, most: int
+) -> Forest:
+    """For each recipient, its donor unless that is negative, its sprout and `spare` nodes."""
+    roots = np.empty(len(sprouts.roots), np.int64)
+    nodes = _reserve(sizes, pairs, sprouts, spare, most, roots)
+    return Forest(memory.empty(nodes, np.int64), roots)
+
+
+@kernel
+def _reserve(
+    sizes: np.ndarray,
+    pairs: tuple[np.ndarray, np.ndarray],
+    sprouts: Forest,
+    spare: int,
+    most: int,
+    roots: np.ndarray,
+) -> int:
+    end = 0
+    for index, sprout in enumerate(sprouts.roots):
+        room = sizes[pairs[0][index]] + sizes[pairs[1][index]] * (pairs[1][index] >= 0) + spare
+        room += 0 if sprout == growth.NO_SPROUT else span_of(sprouts.nodes[sprout])
+        roots[index], end = end, end + min(room, most)
+    return end
 
 
 @kernel
@@ -88,7 +122,7 @@ def _vary(
                     tree = crossed[: graft(tree, point, part, crossed)]
                     break
 
-        point, part = 0, tree  # grafting the whole tree on its own root copies it
+        point, part = 0, tree  # no mutation
         if mutation == SUBTREE:
             sprout = tree_of(sprouts, index)
             for _ in range(_TRIES):

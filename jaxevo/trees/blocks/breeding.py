@@ -8,6 +8,7 @@ from jaxevo.engine import host
 from jaxevo.engine.host import helper, kernel
 from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek, uniform
 from jaxevo.trees.forest import (
+    MAX_SIZE,
     Forest,
     compact,
     copy_nodes,
@@ -19,10 +20,11 @@ from jaxevo.trees.forest import (
     subtree,
     tree_of,
 )
-from jaxevo.trees.growth import NO_SPROUT, random_leaf, room_for_children
+from jaxevo.trees.growth import NO_SPROUT, random_leaf
 from jaxevo.trees.language import Grammar
 from jaxevo.trees.mgg import Residents
 from jaxevo.trees.primitives import MAX_ARITY
+from jaxevo.trees.variation import room_for_children
 
 NO_BLOCK = -1
 _NO_POINT = -1
@@ -61,7 +63,7 @@ def breed(
     brood, key = Brood(forest, np.empty((count, 2), np.int64), np.empty(count, bool)), draw_key(rng)
 
     def block(start: int, stop: int) -> None:
-        work = new_stream(), np.empty(2 * grammar.max_size + MAX_ARITY, np.int64)
+        work = new_stream(), np.empty(min(2 * grammar.max_size + MAX_ARITY, MAX_SIZE), np.int64)
         _breed(
             parents.forest, blocks, pairs, sprouts, brood, grammar, rules, key, start, stop, *work
         )
@@ -105,7 +107,7 @@ def _breed(
         size, place = _insert(tree, point, part, carried, into, limit, grammar, stream)
         carried[1] = place if has_block else NO_BLOCK
 
-        if mutating:
+        if mutating and size <= limit:
             tree, part, limit = crossed[:size], tree_of(sprouts, index), grammar.max_size
             point = _free_point(tree, carried, protect, stream)
             if point != _NO_POINT or rules.join_blocks:

@@ -18,11 +18,11 @@ from jaxevo.trees.forest import (
     Forest,
     code_of,
     empty_forest,
+    fill_spans,
     make_node,
     span_of,
     tree_of,
 )
-from jaxevo.trees.growth import fill_spans
 from jaxevo.trees.language import Grammar
 
 UNKNOWN = 0  # in place of an entry; real ones count from 1

@@ -81,7 +81,7 @@ def admit(
 
     If `distinct`, no winner has the outputs of a standing tree, or of an earlier winner.
     """
-    seen = empty_set(distinct * (len(standing.errors) + len(discarded)))
+    seen = empty_set(len(standing.errors) + len(discarded) if distinct else 0)
     moves = np.empty((2, len(discarded)), np.int64)
     count = _admit(children, standing, parents, discarded, float(variance), distinct, seen, moves)
     return moves[:, :count]
@@ -98,8 +98,9 @@ def _admit(
     seen: np.ndarray,
     moves: np.ndarray,
 ) -> int:
-    for fingerprint in standing.fingerprints[: len(standing.errors) * distinct]:
-        add_if_new(seen, fingerprint)
+    if distinct:
+        for fingerprint in standing.fingerprints:
+            add_if_new(seen, fingerprint)
     count = 0
     for n in range(len(discarded)):
         recipient, donor = parents[0][n], parents[1][n]

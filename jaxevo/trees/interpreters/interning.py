@@ -63,6 +63,7 @@ def _intern(
             instruction[CODE] = digest = code_of(node)
             last = position + span_of(node) - 1
             for field in range(ARGUMENTS, len(instruction)):
+                # Past the last argument, a field holds the node's top bits: a constant's value.
                 within = min(argument, last)
                 word = own[within] * (argument <= last) + (node >> 32) * (argument > last)
                 instruction[field], digest = word, digest * 0x100000001B3 + word

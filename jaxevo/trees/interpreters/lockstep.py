@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxevo.engine.compiling import item_at, items_at
-from jaxevo.functions import apply_chosen
 from jaxevo.trees.forest import CONSTANT
+from jaxevo.trees.interpreters.operations import apply_each, constant
 from jaxevo.trees.primitives import Primitive
 
 
@@ -54,23 +54,7 @@ def interpret(
         values = store(values, position, value.reshape(width, rows))
         return values, value, fetch(values, position - 1)
 
-    # At a place that it knows, XLA would write the inputs and the blank values in one slow pass.
+    # This is always `positions`. If XLA knew that, it would fill the values in one slow pass.
     values = store(values, jnp.maximum(positions, used), inputs)
     carry = values, jnp.zeros(width * rows, values.dtype), fetch(values, used - 1)
     return lax.fori_loop(0, used, step, carry)[0]
-
-
-def constant(bits: jax.Array, dtype: Any) -> jax.Array:
-    """A constant's value, from its bits. In a Boolean tree it fills a whole word."""
-    if dtype == jnp.uint32:
-        return jnp.where(bits != 0, ~jnp.uint32(0), jnp.uint32(0))
-    return lax.bitcast_convert_type(bits, jnp.float32).astype(dtype)
-
-
-def apply_each(
-    primitives: tuple[Primitive, ...], codes: Any, arguments: list[jax.Array], otherwise: jax.Array
-) -> jax.Array:
-    """In the search: each element under the primitive that its code names."""
-    value = apply_chosen(primitives, codes, arguments, otherwise)
-    # An infinity becomes NaN, or a later step could hide it, as 1 / (1 / 0) does.
-    return value if primitives[0].boolean else value + 0 * value

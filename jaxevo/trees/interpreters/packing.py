@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.engine import memory
-from jaxevo.engine.devices import Backend, round_down, round_up
+from jaxevo.engine.devices import Backend, longest_first, round_down, round_up
 from jaxevo.engine.host import helper, kernel
-from jaxevo.ranking import longest_first
 from jaxevo.trees.forest import (
     CONSTANT,
     FIRST_INPUT,
@@ -71,13 +70,18 @@ def pack(forest: Forest, chunk: Chunk, arity: int, clear: bool) -> np.ndarray:
     packed = memory.empty((chunk.positions, chunk.width, round_up(arity, 2)), np.int32)
     if clear:
         packed[:] = 0
-    _pack(forest, chunk.members, chunk.starts, packed, np.empty(chunk.starts[1], np.int64))
+    _pack(forest, chunk.members, chunk.starts, arity, packed, np.empty(chunk.starts[1], np.int64))
     return packed
 
 
 @kernel
 def _pack(
-    forest: Forest, members: np.ndarray, starts: np.ndarray, packed: np.ndarray, pairs: np.ndarray
+    forest: Forest,
+    members: np.ndarray,
+    starts: np.ndarray,
+    arity: int,
+    packed: np.ndarray,
+    heads: np.ndarray,
 ) -> None:
     positions, width, fields = packed.shape
     flat, first_input = packed.reshape(-1).view(np.int64), positions * width - FIRST_INPUT
@@ -88,13 +92,13 @@ def _pack(
         # A loop of its own, which is vectorised: branches on the kind of node are mispredicted.
         for position in range(last):
             second = next_row + (position + span_of(tree[position + 1])) * width
-            pairs[position] = _first_fields(tree[position], second, first_input)
-        pairs[last] = _first_fields(tree[last], 0, first_input)
+            heads[position] = _first_fields(tree[position], second, first_input)
+        heads[last] = _first_fields(tree[last], 0, first_input)
 
         place = np.uint64((start * width + lane) * fields // 2)
         for position in range(len(tree)):
-            flat[place], place = pairs[position], place + np.uint64(width * fields // 2)
-        for field in range(2, fields):
+            flat[place], place = heads[position], place + np.uint64(width * fields // 2)
+        for field in range(2, arity):
             for position in range(len(tree)):
                 argument = position + 1
                 for _ in range(field):
@@ -104,7 +108,7 @@ def _pack(
 
 @helper
 def _first_fields(node: int, second_argument: int, first_input: int) -> int:
-    """Two of them as one integer, which takes one store."""
+    """The first two fields as one little-endian integer, which takes one store."""
     leaf = node >> 32 if code_of(node) == CONSTANT else first_input + code_of(node)
     return (second_argument if code_of(node) < CONSTANT else leaf) << 32 | code_of(node)
 

@@ -13,7 +13,7 @@ from jax import lax
 from jaxevo.engine import fastmath
 from jaxevo.engine.compiling import STATIC, item_at
 from jaxevo.trees.interpreters.assembly import CODE_BITS, FIELD_BITS, FROM_CONSTANT, most_registers
-from jaxevo.trees.interpreters.lockstep import apply_each, constant
+from jaxevo.trees.interpreters.operations import apply_each, constant
 from jaxevo.trees.primitives import Primitive
 
 GPU_STRIDE = 4  # instructions in one kernel, between which the registers go through memory

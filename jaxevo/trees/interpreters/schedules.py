@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxevo.engine import memory
-from jaxevo.engine.devices import Backend, round_down, round_up
+from jaxevo.engine.devices import Backend, longest_first, round_down, round_up
 from jaxevo.engine.dispatch import Call, run_jobs
 from jaxevo.engine.tiling import Results
-from jaxevo.ranking import longest_first
 from jaxevo.trees.forest import Forest, select, sizes_of
 from jaxevo.trees.interpreters import assembly, interning, packing, scoring
 from jaxevo.trees.language import Language
 
-FEWEST_ROWS_FOR_TAPE = 16  # or words, in a truth table
+FEWEST_WORDS_FOR_TAPE = 16  # of a truth table; a real table always has more rows than this
 _TAPE_CELLS = 2**21  # outputs kept by one run of the tape, in trees times rows
 _REGISTER_CELLS = 2**23  # the same for the register machine
+_BLOCK_CELLS = 2**17  # the same for the tape on a short table, so that they stay in the cache
 _INSTRUCTIONS = 2**22  # in one of its chunks, padding included
 
 
@@ -49,7 +49,7 @@ def measure_trees(
     """
     schedule = _in_lockstep if subtrees else _in_registers
     if not backend.wide:
-        narrow = table[0].shape[0] * table[0].shape[2] < FEWEST_ROWS_FOR_TAPE
+        narrow = table[0].shape[0] * table[0].shape[2] < FEWEST_WORDS_FOR_TAPE
         schedule = _in_lockstep if narrow else _on_tape
     results = Results(len(forest.nodes if subtrees else forest.roots))
     schedule(_Work(forest, language, measure, table, backend, subtrees, results))
@@ -81,7 +81,7 @@ def _in_lockstep(work: _Work) -> None:
 def _on_tape(work: _Work) -> None:
     forest, language, (blocks, _, rows) = work.forest, work.language, work.table[0].shape
     sizes = sizes_of(forest)
-    most = min(round_down(max(4, _TAPE_CELLS // (blocks * rows))), 2**17 // min(rows, 128))
+    most = min(round_down(max(4, _TAPE_CELLS // (blocks * rows))), _BLOCK_CELLS // min(rows, 128))
     most = min(most, round_up(int(sizes.sum()) if work.subtrees else len(sizes), 64, 4))
 
     def prepare(members: slice) -> Call:
@@ -100,14 +100,18 @@ def _on_tape(work: _Work) -> None:
         counts = np.array([tape.length, tape.results], np.int32)
         return Call(function, (tape.instructions, counts), collect)
 
-    # Chunks are runs of neighbours, which are often relatives and so share the most. About half of
-    # their subtrees are distinct.
-    starts: Any = range(0, len(sizes), most)
-    if work.subtrees:
-        ends = sizes.cumsum()
-        starts = sorted(set(ends.searchsorted(range(1, ends[-1] + 1, 3 * most // 2)).tolist()))
-    chunks = list(map(slice, starts, [*starts[1:], None]))
-    run_jobs(chunks, prepare, work.table, work.backend, 8 * most * blocks * rows)
+    largest = max(most, round_up(int(sizes.max()))) if work.subtrees else most
+    chunks = _neighbours(sizes, most, work.subtrees)
+    run_jobs(chunks, prepare, work.table, work.backend, 8 * largest * blocks * rows)
+
+
+def _neighbours(sizes: np.ndarray, results: int, subtrees: bool) -> list[slice]:
+    """Runs of trees with about this many results. Neighbours are relatives, and share the most."""
+    starts: Any = range(0, len(sizes), results)
+    if subtrees:
+        ends, nodes = sizes.cumsum(), 3 * results // 2  # as about half of them are distinct
+        starts = sorted(set(ends.searchsorted(range(1, ends[-1] + 1, nodes)).tolist()))
+    return list(map(slice, starts, [*starts[1:], None]))
 
 
 def _in_registers(work: _Work) -> None:

@@ -8,7 +8,7 @@ from jax import lax
 
 from jaxevo.engine.compiling import item_at, put_at
 from jaxevo.trees.interpreters.interning import ARGUMENTS, CODE, TARGET
-from jaxevo.trees.interpreters.lockstep import apply_each, constant
+from jaxevo.trees.interpreters.operations import apply_each, constant
 from jaxevo.trees.primitives import Primitive
 
 
@@ -26,7 +26,9 @@ def interpret(
     they stay, while the slots from 0 serve one block after another, and so remain in the cache.
     """
     blocks, _, rows = x.shape
-    first_slot = results * blocks
+    first_slot = (
+        results * blocks
+    )  # before it lie the results, last first, with a row for each block
 
     def one_block(block: jax.Array, values: jax.Array) -> jax.Array:
         def row_of(slot: jax.Array) -> jax.Array:

@@ -12,11 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo.engine.devices import Backend, round_up
+from jaxevo.engine.devices import Backend, longest_first, round_up
 from jaxevo.engine.dispatch import Call, run_jobs
 from jaxevo.engine.summing import lane_sums, plain_sums
 from jaxevo.learning import Lesson, descend
-from jaxevo.ranking import longest_first
 from jaxevo.tables.losses import Loss, fit_line
 from jaxevo.tables.real import BATCH, RealTable
 from jaxevo.trees.forest import CONSTANT, FIRST_INPUT, Forest, sizes_of

@@ -10,10 +10,10 @@ from jaxevo.engine.streams import Stream, below, signed, uniform
 from jaxevo.trees.forest import (
     FIRST_INPUT,
     copy_nodes,
+    fill_spans,
     make_constant,
     make_node,
 )
-from jaxevo.trees.growth import fill_spans
 from jaxevo.trees.language import Grammar
 from jaxevo.trees.sums.guard import (
     ADD,

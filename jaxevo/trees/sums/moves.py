@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo.engine.summing import Summer
-from jaxevo.tables.losses import NEARLY_CONSTANT
+from jaxevo.tables.losses import is_varied
 
 SPIKE = 0.3  # a block with more than this share of its variance in one row would fit only that row
 _DEPENDENT = 1e-7
@@ -37,7 +37,7 @@ class Moves:
         def spikes(f: jax.Array, r: jax.Array, most: jax.Array) -> tuple:
             return (((r * (f - mean)) ** 2 > most * variance).astype(f.dtype),)
 
-        usable = variance > NEARLY_CONSTANT * mean * mean + 1e-35
+        usable = is_varied(mean, variance)
         usable &= sums(spikes, outputs, roots, geometry.most_in_a_row)[0] == 0
         return [roots * (outputs - mean) * jnp.where(usable, jax.lax.rsqrt(variance), jnp.nan)]
 
