@@ -4,18 +4,17 @@ import functools
 import math
 import operator
 import random
-import time
 from collections.abc import Callable
 
 import numpy as np
 from deap import base, gp, tools
 
 from experiments.peers.deap_parity import gates
-from experiments.peers.tasks import Table, Task
+from experiments.peers.tasks import Pace, Stopwatch, Table, Task
 
 
-def seconds_each(task: Task, population: int, generations: int) -> float:
-    """For each individual that it evaluates. An individual has one tree for each output."""
+def pace(task: Task, population: int, generations: int) -> Pace:
+    """An individual has one tree for each output."""
     random.seed(0)
     (primitives, score), clone = _posed(task), base.Toolbox().clone
     sprout = functools.partial(gp.genGrow, min_=0, max_=4)
@@ -42,13 +41,13 @@ def seconds_each(task: Task, population: int, generations: int) -> float:
                     gp.mutUniform(child[output], sprout, primitives)
         return chosen
 
-    started = time.perf_counter()
+    score = Stopwatch(score)
     trees = [Individual([first_tree() for _ in range(task.outputs)]) for _ in range(population)]
     for _ in range(generations):
         for individual in trees:
             individual.fitness.values = (score([gp.compile(t, primitives) for t in individual]),)
         trees = children(trees)
-    return (time.perf_counter() - started) / generations / population
+    return score.pace()
 
 
 def _posed(task: Task) -> tuple[gp.PrimitiveSet, Callable[[list[Callable]], float]]:

@@ -9,7 +9,7 @@ import time
 
 import neat
 
-from experiments.peers.tasks import Episodes, Task
+from experiments.peers.tasks import Episodes, Pace, Stopwatch, Task
 
 
 def _config(population: int, inputs: int = 2, outputs: int = 1, hidden: int = 0) -> neat.Config:
@@ -87,22 +87,18 @@ def xor_seconds_a_generation(population: int, generations: int) -> float:
     return (time.perf_counter() - started) / generations
 
 
-def seconds_each(task: Task, population: int, generations: int, hidden: int = 0) -> float:
-    """For each individual, in one process."""
+def pace(task: Task, population: int, generations: int, hidden: int = 0) -> Pace:
     random.seed(0)
     config = _config(population, task.inputs, task.outputs, hidden)
     config.species_set_config.compatibility_threshold *= 1 + hidden  # or each is a species
-    run = neat.Population(config)
-    fitness, scored = task.scorer(), []
+    run, fitness = neat.Population(config), Stopwatch(task.scorer())
 
     def score(genomes: list, config: neat.Config) -> None:
-        scored.append(len(genomes))
         for _, genome in genomes:
             genome.fitness = fitness(neat.nn.FeedForwardNetwork.create(genome, config).activate)
 
-    started = time.perf_counter()
     run.run(score, generations)
-    return (time.perf_counter() - started) / sum(scored)
+    return fitness.pace()
 
 
 _cart = functools.cache(Episodes("CartPole-v1", 4, 2).scorer)

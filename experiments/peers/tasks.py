@@ -1,6 +1,7 @@
 """The benchmarks' problems for peers that run in plain Python."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -76,3 +77,29 @@ class Episodes(NamedTuple):
 
 
 Task = Table | Pole | Episodes
+
+
+class Pace(NamedTuple):
+    """A peer's means for each individual."""
+
+    seconds: float
+    scoring: float  # the part of those in which the model ran
+    fitness: float
+
+
+class Stopwatch:
+    """Times a peer's whole run, and its calls of a fitness function."""
+
+    def __init__(self, fitness: Callable[[Any], float]) -> None:
+        self._fitness, self._calls = fitness, list[tuple[float, float]]()
+        self._started = time.perf_counter()
+
+    def __call__(self, model: Any) -> float:
+        started, fitness = time.perf_counter(), self._fitness(model)
+        self._calls.append((time.perf_counter() - started, fitness))
+        return fitness
+
+    def pace(self) -> Pace:
+        return Pace(
+            (time.perf_counter() - self._started) / len(self._calls), *np.mean(self._calls, 0)
+        )

@@ -11,7 +11,7 @@ from jaxevo import GP, LearningGP, problems
 def run() -> None:
     print_table(
         "Even-4-parity, population 4,000: evaluations a second",
-        ["run", "jaxevo", "mean size", "DEAP", "its mean size", "times faster", "compilation, s"],
+        ["run", "a second", "mean size", "times DEAP", "times tuned Python", "compilation, s"],
         _paper_rows(),
     )
     print_table(
@@ -23,18 +23,23 @@ def run() -> None:
 
 def _paper_rows() -> Iterator[list]:
     # Standard GP uses the paper's whole budget; Learning GP stops where its median run does.
-    for name, algorithm, function, evaluations in (
-        ("standard GP with MGG", LearningGP.paper(learners=0), "standard_gp", 100_000),
-        ("Learning GP", LearningGP.paper(), "learning_gp", 52_000),
-        ("the same, `batch=2000`", LearningGP.paper(batch=2000), "learning_gp", 52_000),
+    deap = time_peer("deap_parity", "standard_gp", 100_000)
+    tuned = time_peer("deap_parity", "learning_gp", 52_000)
+    for name, algorithm, evaluations, peers in (
+        ("standard GP with MGG", LearningGP.paper(learners=0), 100_000, (deap, None)),
+        ("Learning GP", LearningGP.paper(), 52_000, (deap, tuned)),
+        ("the same, `batch=2000`", LearningGP.paper(batch=2000), 52_000, (deap, tuned)),
     ):
         ours = time_run(algorithm, problems.Parity(4), evaluations=evaluations, target=math.inf)
-        rate, peer = evaluations / ours.seconds, time_peer("deap_parity", function, evaluations)
-        beside = ["not installed", "", ""]
-        if peer:
-            beside = [f"{peer[0]:,.0f}", f"{peer[1]:.0f}", f"{rate / peer[0]:.0f}"]
-        size = ours.history[-1].evaluated_size / evaluations
+        rate, size = evaluations / ours.seconds, ours.history[-1].evaluated_size / evaluations
+        beside = (f"{rate / peer[0]:.0f}" if peer else "" for peer in peers)
         yield [name, f"{rate:,.0f}", f"{size:.0f}", *beside, f"{ours.compilation:.1f}"]
+    for name, peer in (("DEAP: standard GP", deap), ("tuned Python: Learning GP", tuned)):
+        yield [
+            name,
+            *((f"{peer[0]:,.0f}", f"{peer[1]:.0f}") if peer else ("not installed", "")),
+            *[""] * 3,
+        ]
 
 
 def _large_rows() -> Iterator[list]:

@@ -9,6 +9,7 @@ import numpy as np
 from experiments.peers import tasks
 from jaxevo import GP, NEAT, NNDT, LearningGP, SumOfBlocks, problems
 
+GENERATIONS = {100: 150, 10_000: 20, 300_000: 3}  # by population; small ones have time to grow
 ANYWHERE = NNDT, NEAT, GP
 POLE_OPERATIONS = 600  # in one step of its physics
 
@@ -24,7 +25,7 @@ class Case:
     rows_in_a_word: int = 1  # that one operation of a tree serves
     tree_peer: str = "DEAP"
     needs: str = "jaxevo"  # a package
-    largest: int = 300_000  # population
+    generations: dict[int, int] = dataclasses.field(default_factory=GENERATIONS.copy)
     settings: dict[type, dict] = dataclasses.field(default_factory=dict)
 
 
@@ -73,13 +74,13 @@ CASES = {
     "table, 50 × 3": _regression(50, 3),
     "table, 5,000 × 3": _regression(5000, 3),
     "table, 200 × 100": _regression(200, 100),
-    "table, 300 × 8, grown": _regression(
+    "table, 300 × 8, large start": _regression(
         300,
         8,
         algorithms=(NNDT, GP),
-        largest=10_000,
+        generations={100: 150, 10_000: 20},
         settings={
-            NNDT: {"initial_hidden": 32},
+            NNDT: {"initial_hidden": 32, "initial_weight": 0.1, "restart_after": None},
             GP: {"max_size": 512, "min_depth": 8, "max_depth": 12, "parsimony": 0, "hoist_rate": 0},
         },
     ),
@@ -106,6 +107,6 @@ CASES = {
         lambda reward: 2 * reward,
         physics=50,
         needs="gymnasium",
-        largest=100,
+        generations={100: 10, 10_000: 3},
     ),
 }

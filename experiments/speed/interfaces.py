@@ -17,8 +17,8 @@ from sklearn.neural_network import MLPRegressor
 
 import jaxevo
 from experiments.reporting import print_table
-from experiments.speed.cases import table
-from experiments.speed.matrix import COLUMNS, GENERATIONS
+from experiments.speed.cases import GENERATIONS, table
+from experiments.speed.matrix import COLUMNS
 from experiments.speed.timing import in_fresh_process
 
 

@@ -1,14 +1,16 @@
 """Every algorithm on every kind of problem: where the time goes, beside peers and the hardware."""
 
 import dataclasses
+import functools
 import importlib.util
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from experiments.reporting import held_out_seeds, print_table
-from experiments.speed.cases import CASES, Case
+from experiments.speed.cases import CASES, GENERATIONS, Case
 from experiments.speed.hardware import Hardware
 from experiments.speed.timing import covered, in_fresh_process, time_peer, timed
 from jaxevo import GP, NEAT, NNDT, SumOfBlocks, evolve, problems
@@ -16,9 +18,7 @@ from jaxevo.algorithm import Algorithm
 from jaxevo.engine import dispatch, host
 from jaxevo.engine.devices import Backend
 
-# Small populations run long enough to grow, and on several seeds, as their sizes vary.
-GENERATIONS = {100: 150, 10_000: 20, 300_000: 3}
-SEEDS = {100: 3, 10_000: 1, 300_000: 1}
+SEEDS = {100: 3, 10_000: 1, 300_000: 1}  # in a small population, sizes vary from run to run
 COLUMNS = [f"{population:,}" for population in GENERATIONS]
 
 
@@ -42,7 +42,7 @@ def run() -> None:
     hardware, splits, rivalries = in_fresh_process(Hardware.measured), [], []
     for name, case in CASES.items():
         if importlib.util.find_spec(case.needs):
-            peers = {}
+            peers = functools.cache(functools.partial(_time_peer, case))
             for kind, cells in in_fresh_process(_measure, name).items():
                 splits.append([name, kind.__name__, *(cells.get(n, "") for n in GENERATIONS)])
                 rivalries.append(
@@ -89,8 +89,8 @@ def _measure(name: str) -> dict[type, dict[int, Split]]:
     case = CASES[name]
     problem, cells = case.problem(), {kind: {} for kind in case.algorithms}
     for kind, row in cells.items():
-        for population, generations in GENERATIONS.items():
-            if population <= min(case.largest, 65_536 if kind is SumOfBlocks else math.inf):
+        for population, generations in case.generations.items():
+            if kind is not SumOfBlocks or population <= 65_536:
                 algorithm = kind(population=population, **case.settings.get(kind, {}))
                 row[population] = split(
                     algorithm, problem, generations, held_out_seeds(SEEDS[population])
@@ -98,35 +98,33 @@ def _measure(name: str) -> dict[type, dict[int, Split]]:
     return cells
 
 
-def _beside(case: Case, kind: type, cells: dict, hardware: Hardware, known: dict) -> list[str]:
-    """The peer's name, and a cell for each population. `known` keeps the peers' times."""
+def _beside(case: Case, kind: type, cells: dict, hardware: Hardware, peers: Callable) -> list[str]:
+    """The peer's name, and a cell for each population."""
     row, peer = [], "neat-python" if kind in (NNDT, NEAT) else case.tree_peer
     for population, ours in cells.items():
-        if (key := (peer, population if peer == "Operon" else 100)) not in known:
-            known[key] = _peers_seconds(case, *key)
-        packed = 1 if peer == "neat-python" else case.rows_in_a_word
-        calls = math.ceil(case.calls(ours.fitness) / packed)
-        limit = hardware.least_seconds(ours.size, calls, case.physics)
-        faster = _two_digits(known[key] / ours.seconds) if known[key] else "not installed"
+        calls, faster = case.calls(ours.fitness), "not installed"
+        if peer == "Operon" and (seconds := peers(peer, population)):
+            faster = _two_digits(seconds / ours.seconds)
+        elif peer != "Operon" and (pace := peers(peer, 100)):
+            # Its episodes are counted as if they were as long as ours, and its cores as perfect.
+            seconds = pace.seconds + pace.scoring * (calls / case.calls(pace.fitness) - 1)
+            faster = _two_digits(seconds / host.thread_count() / ours.seconds)
+        words = math.ceil(calls / (1 if peer == "neat-python" else case.rows_in_a_word))
+        limit = hardware.least_seconds(ours.size, words, case.physics)
         row.append(f"{faster} / {_two_digits(ours.seconds / limit)}")
     return [peer, *row, *[""] * (len(GENERATIONS) - len(row))]
 
 
-def _peers_seconds(case: Case, peer: str, population: int) -> float | None:
-    """Those in Python run the first generations of a small population, which are their fastest.
-
-    They use one core, and are credited with a perfect gain from the others.
-    """
+def _time_peer(case: Case, peer: str, population: int) -> Any:
+    """Those in Python run their first few generations, which are their fastest."""
     if peer == "Operon":
         size = case.settings.get(GP, {}).get("max_size", 64)
-        work = population, GENERATIONS[population], held_out_seeds(SEEDS[population]), size
+        work = population, case.generations[population], held_out_seeds(SEEDS[population]), size
         return time_peer("operon", "seconds_each", case.task, *work)
     if peer == "DEAP":
-        seconds = time_peer("deap_trees", "seconds_each", case.task, population, 4)
-    else:
-        hidden = case.settings.get(NNDT, {}).get("initial_hidden", 0) * 2 // 5  # our mean
-        seconds = time_peer("neat_python", "seconds_each", case.task, population, 4, hidden)
-    return seconds and seconds / host.thread_count()
+        return time_peer("deap_trees", "pace", case.task, population, 4)
+    hidden = case.settings.get(NNDT, {}).get("initial_hidden", 0) * 2 // 5  # our first mean
+    return time_peer("neat_python", "pace", case.task, population, 4, hidden)
 
 
 def _two_digits(number: float) -> str:

@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 from unittest import mock
 
+from experiments.reporting import held_out_seeds
 from jaxevo import Report, evolve
 from jaxevo.algorithm import Algorithm
 from jaxevo.problems import Problem
@@ -19,8 +20,8 @@ from jaxevo.problems import Problem
 
 @dataclasses.dataclass(frozen=True)
 class Timing:
-    seconds: float  # the median of three whole runs, once compiled
-    compilation: float  # what the first run took beyond that
+    seconds: float  # of the median among three seeds, once compiled
+    compilation: float  # what those took beyond that the first time
     peak_mb: float  # of the host's memory
     history: tuple[Report, ...]
 
@@ -35,13 +36,16 @@ def time_run(algorithm: Algorithm, problem: Problem, **limits: Any) -> Timing:
 
 
 def _time_run(algorithm: Algorithm, problem: Problem, limits: dict[str, Any]) -> Timing:
-    def run() -> tuple[float, tuple[Report, ...]]:
-        result = evolve(algorithm, problem, **limits)
-        return result.seconds, result.history
+    def runs() -> list[tuple[float, tuple[Report, ...]]]:
+        def run(seed: int) -> tuple[float, tuple[Report, ...]]:
+            result = evolve(algorithm, problem, seed=seed, **limits)
+            return result.seconds, result.history
 
-    first, history = run()
-    seconds = sorted(run()[0] for _ in range(3))[1]
-    return Timing(seconds, first - seconds, peak_mb(), history)
+        return sorted(map(run, held_out_seeds(3)), key=lambda pair: pair[0])
+
+    first, again = runs(), runs()
+    compilation = sum(before - after for (before, _), (after, _) in zip(first, again, strict=True))
+    return Timing(again[1][0], max(0, compilation), peak_mb(), again[1][1])
 
 
 def peak_mb() -> float:

@@ -1,16 +1,36 @@
-"""Random numbers inside kernels (SplitMix64).
+"""Random numbers: a generator for each step of a run, and streams inside kernels (SplitMix64).
 
 A stream belongs to a key and an individual, never to a thread, so the way that work is divided
 cannot change a result.
 """
 
+import hashlib
+from typing import Any
+
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 
 from jaxevo.engine.host import helper
 
 Stream = np.ndarray  # uint64; element 0 is the generator's state
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def generator(seed: int, step: int) -> np.random.Generator:
+    """For one step of a run, so that a resumed run repeats an unbroken one."""
+    digest: Any = _Digest(f"{seed} {step}")  # NumPy's types name only its own sequence
+    return np.random.Generator(np.random.PCG64(digest))
+
+
+class _Digest(ISeedSequence):
+    """NumPy's own seeding would take a twentieth of a small population's generation."""
+
+    def __init__(self, text: str) -> None:
+        self._bytes = hashlib.sha256(text.encode()).digest()
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> np.ndarray:
+        return np.frombuffer(self._bytes, dtype, n_words)
 
 
 def draw_key(rng: np.random.Generator) -> int:

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
+from jaxevo.engine.streams import generator
 from jaxevo.model import Model
 from jaxevo.networks import topology, weights
 from jaxevo.networks.census import Census, Lineages
@@ -77,7 +78,7 @@ class NEAT(NetworkSettings, Algorithm[NEATState]):
             raise ValueError("node_rate and link_rate must sum to at most 1")
 
     def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> NEATState:
-        rng, no_hidden = np.random.default_rng([seed, 0]), np.zeros(self.population, int)
+        rng, no_hidden = generator(seed, 0), np.zeros(self.population, int)
         genomes, pool = self.first_networks(rng, task, no_hidden, champions)
         species = self._speciate(genomes, genomes, np.zeros(1, np.int64))
         networks, lineages = self.to_score(genomes, task, 0), Lineages.blank(self.max_species)
@@ -91,7 +92,7 @@ class NEAT(NetworkSettings, Algorithm[NEATState]):
 
     def advance(self, state: NEATState, scores: Scores) -> NEATState:
         parents, fitness = self.parents(state.networks, scores), scores.fitness
-        rng = np.random.default_rng([state.seed, state.generation + 1])
+        rng = generator(state.seed, state.generation + 1)
         census = Census.of(fitness, state.species)
         lineages = state.lineages.after(census, fitness[census.champions])
         stall = 0 if fitness.max() > state.record else state.stall + 1

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
+from jaxevo.engine.streams import generator
 from jaxevo.model import Model
 from jaxevo.networks import topology, weights
 from jaxevo.networks.census import Census, Lineages
@@ -161,7 +162,7 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         task, fitness = state.networks.task, scores.fitness
         parents = self.parents(state.networks, scores)
         generation = state.generation + 1
-        rng = np.random.default_rng([state.seed, generation])
+        rng = generator(state.seed, generation)
         if self.size_penalty:
             fitness = -task.table.criterion(fitness, state.networks.sizes, self.size_penalty)
 
@@ -263,7 +264,7 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         patience: int | None,
         champions: Sequence[Model] = (),
     ) -> NNDTState:
-        rng = np.random.default_rng([seed, generation])
+        rng = generator(seed, generation)
         # From none to `initial_hidden` nodes, with more of the small sizes, which differ the most.
         hidden = np.rint(self.initial_hidden * np.linspace(0, 1, self.population) ** 1.5)
         genomes, pool = self.first_networks(rng, task, hidden.astype(int), champions)

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, cast
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
+from jaxevo.engine.streams import generator
 from jaxevo.learning import LearningSettings
 from jaxevo.model import Model
 from jaxevo.models import Models
@@ -75,7 +76,7 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         forest = scores.models.forest if self.lamarckian and scores.models else trees.forest
         lesson = self.lesson(trees.task, evaluations // self.population)
         trees = Trees(forest, trees.language, trees.task, lesson=lesson)
-        rng = np.random.default_rng([state.seed, evaluations])
+        rng = generator(state.seed, evaluations)
         if self.selection == "mgg":
             state = dataclasses.replace(state, evaluations=evaluations, trees=trees)
             return self._next_batch(rng, state, scores.fitness)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self, cast
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
+from jaxevo.engine.streams import generator
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.settings import Between, Count, PopulationSize, Share
@@ -119,7 +120,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         if state.residents:
             state.residents.check_turn(state.evaluations)
         evaluations = state.evaluations + len(state.trees)
-        rng = np.random.default_rng([state.seed, evaluations])
+        rng = generator(state.seed, evaluations)
 
         forest, traits = self._learn(state, scores)
         if state.evaluations == 0:

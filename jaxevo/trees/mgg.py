@@ -17,6 +17,7 @@ from jaxevo.trees.forest import MAX_SIZE, Forest, copy_trees, sizes_of, span_of
 _SLOT_SIZES = np.unique(np.ceil(2 ** np.arange(0, 16.1, 0.5))).astype(np.int64)
 _KIND_OF_SLOT = _SLOT_SIZES.searchsorted(np.arange(1 + MAX_SIZE)).astype(np.int8)
 _NO_VACANCY = _END = -1
+_LEAST_ROOM = 2**20  # nodes to grow into, so that a small population seldom moves
 
 
 @dataclasses.dataclass
@@ -67,7 +68,8 @@ class Residents:
         """Leaves the vacant slots behind. Nodes that are never used take no memory."""
         slots = _SLOT_SIZES[_KIND_OF_SLOT[self.sizes]]
         ends = slots.cumsum()
-        moved = Forest(memory.empty(3 * ends[-1] + spare, np.int64), ends - slots)
+        room = ends[-1] + spare + max(ends[-1] // 4, _LEAST_ROOM)
+        moved = Forest(memory.empty(room, np.int64), ends - slots)
         copy_trees(self.forest, moved)
         self.forest = moved
         return np.append(np.full(len(_SLOT_SIZES), _NO_VACANCY), ends[-1])

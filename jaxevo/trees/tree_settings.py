@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from jaxevo.engine.streams import generator
 from jaxevo.model import Model
 from jaxevo.settings import Between, PopulationSize, Settings, check
 from jaxevo.task import Task
@@ -56,7 +57,7 @@ class TreeSettings(Settings):
         """The champions' trees, then random ones."""
         parts = [part for model in champions for part in formulas.for_search(model, task)]
         language = self._language(task, parts, boolean_max_size)
-        rng, count = np.random.default_rng([seed, 0]), self.population * task.outputs
+        rng, count = generator(seed, 0), self.population * task.outputs
         forest = ramped_trees(rng, count, language.grammar, self.min_depth, self.max_depth)
         if parts:
             own = forest_of([encode(part, language) for part in parts])

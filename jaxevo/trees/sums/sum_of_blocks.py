@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxevo.algorithm import Algorithm
 from jaxevo.engine import host
+from jaxevo.engine.streams import generator
 from jaxevo.model import Model
 from jaxevo.settings import Between, Count, Share, Size, check
 from jaxevo.task import Scores, Task
@@ -75,7 +76,7 @@ class SumOfBlocks(Algorithm[SumState]):
             for model in champions:
                 for search, part in zip(searches, for_search(model, task), strict=True):
                     search.adopt(part)
-        return self._propose(np.random.default_rng([seed, 0]), seed, 0, tuple(searches))
+        return self._propose(generator(seed, 0), seed, 0, tuple(searches))
 
     def ask(self, state: SumState) -> Blocks:
         return state.blocks
@@ -86,7 +87,7 @@ class SumOfBlocks(Algorithm[SumState]):
     def advance(self, state: SumState, scores: Scores) -> SumState:
         if not isinstance(scores, BlockScores):
             raise ValueError("SumOfBlocks needs the scores of its own table problem; use GP")
-        rng = np.random.default_rng([state.seed, state.generation + 1])
+        rng = generator(state.seed, state.generation + 1)
         searches = state.blocks.searches
         with host.small_linear_algebra():
             searches[state.blocks.output].go_on(rng, scores.total, scores.stalls)
