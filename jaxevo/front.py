@@ -66,7 +66,8 @@ class Front:
 
     _problem: Problem
     _entries: list[_Entry] = dataclasses.field(default_factory=list)  # by rising size and fitness
-    _refuted: float = -np.inf  # the fitness of a false solver, which the next one must beat
+    # Checking a solver is slow. After false ones, the next must be smaller or fitter than those.
+    _refuted: tuple[float, float] = np.inf, -np.inf
 
     @property
     def fitness(self) -> float:
@@ -112,7 +113,10 @@ class Front:
         return _frontier([entry.champion for entry in entries if entry.champion is not None])
 
     def _consider_each_size(self, models: Models, scores: Scores) -> None:
-        solved = scores.solved & (scores.fitness > self._refuted)
+        size, fitness = self._refuted
+        solved = scores.solved
+        if size < np.inf:
+            solved = solved & ((models.sizes < size) | (scores.fitness > fitness))
         if len(chosen := self._undominated(models.sizes, np.where(solved, np.inf, scores.fitness))):
             standings = map(Standing, solved[chosen].tolist(), scores.fitness[chosen].tolist())
             newcomers = self._entries_for(models, chosen, list(standings))
@@ -120,11 +124,9 @@ class Front:
             self._check_solver()
 
     def _check_solver(self) -> None:
-        if self.solved:
-            claim, champion = self.fitness, self._entries[-1].champion
-            if champion is None or not champion.solved:
-                self._refuted = claim
-                self._demote(solved=False)
+        if self.solved and not ((last := self._entries[-1]).champion and last.champion.solved):
+            self._refuted = min(self._refuted[0], last.size), max(self._refuted[1], self.fitness)
+            self._demote(solved=False)
 
     def _demote(self, **verdict: Any) -> None:
         """A leader that the problem did not confirm must not bar the way to others."""
