@@ -10,7 +10,8 @@ import numpy as np
 from jax import lax
 from numpy.typing import ArrayLike
 
-from jaxevo.engine.compiling import STATIC
+from jaxevo.engine.compiling import STATIC, compiled
+from jaxevo.engine.devices import Backend
 from jaxevo.engine.tiling import side_by_side
 
 HAS_MEMORY = (
@@ -116,8 +117,11 @@ class Batch(_Stepper):
                 f"for these inputs the state must come from initial_state({rows.shape[1:-1]})"
                 " of the same models"
             )
-        results = _step(self, state, rows)
-        return results if isinstance(x, jax.Array) else jax.tree.map(np.array, results)
+        if isinstance(x, jax.Array):
+            return _step(self, state, rows)
+        # Outside any jit of the user's, a CPU can have the whole step as one kernel.
+        step = _step if self.wide else compiled(_step, Backend.cpu())
+        return jax.tree.map(np.array, step(self, state, rows))
 
 
 @jax.jit

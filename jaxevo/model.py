@@ -16,7 +16,7 @@ from jaxevo.labels import Labels
 from jaxevo.saving import storage
 from jaxevo.tables.losses import sigmoid
 
-_ROWS_AT_ONCE = 2**14  # keeps intermediate values in the cache
+_ROWS_AT_ONCE = 2**15  # keeps intermediate values in the cache
 
 
 class Model(abc.ABC):

@@ -62,10 +62,14 @@ def _gymnax_car() -> problems.Control:
     return problems.Control(gymnax.make("MountainCar-v0"))
 
 
-def _gymnasium_cart() -> problems.Control:
-    import gymnasium
+def _gymnasium_cart(lanes: int, generations: dict[int, int]) -> Case:
+    def problem() -> problems.Control:
+        import gymnasium
 
-    return problems.Control(gymnasium.make_vec("CartPole-v1", num_envs=256))
+        return problems.Control(gymnasium.make_vec("CartPole-v1", num_envs=lanes))
+
+    task, more = tasks.Episodes("CartPole-v1", 4, 2), {"physics": 50, "needs": "gymnasium"}
+    return Case(problem, task, ANYWHERE, lambda steps: 2 * steps, generations=generations, **more)
 
 
 CASES = {
@@ -100,13 +104,6 @@ CASES = {
         physics=30,
         needs="gymnax",
     ),
-    "Gymnasium's CartPole": Case(
-        _gymnasium_cart,
-        tasks.Episodes("CartPole-v1", 4, 2),
-        ANYWHERE,
-        lambda reward: 2 * reward,
-        physics=50,
-        needs="gymnasium",
-        generations={100: 10, 10_000: 3},
-    ),
+    "Gymnasium's CartPole, 256 lanes": _gymnasium_cart(256, {100: 10, 10_000: 3}),
+    "Gymnasium's CartPole, 5,000 lanes": _gymnasium_cart(5000, {10_000: 3}),
 }

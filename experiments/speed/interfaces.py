@@ -121,7 +121,7 @@ def _estimator_rows() -> list[list]:
     with tempfile.TemporaryDirectory() as folder:
         rows = [row(name, Path(folder, "m")) for name in ("SymbolicRegressor", "NetworkRegressor")]
     with warnings.catch_warnings(action="ignore"):  # it need not converge
-        mlp = MLPRegressor([28], max_iter=5).fit(x, y)
+        mlp = MLPRegressor(hidden_layer_sizes=[28], max_iter=5).fit(x, y)
     rows.append(peers_row("scikit-learn's MLP", mlp, sum(layer.size for layer in mlp.coefs_) + 28))
     if importlib.util.find_spec("pyoperon"):
         operon = importlib.import_module("experiments.peers.operon").fitted(x, y)

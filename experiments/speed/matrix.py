@@ -100,7 +100,7 @@ def _measure(name: str) -> dict[type, dict[int, Split]]:
 
 def _beside(case: Case, kind: type, cells: dict, hardware: Hardware, peers: Callable) -> list[str]:
     """The peer's name, and a cell for each population."""
-    row, peer = [], "neat-python" if kind in (NNDT, NEAT) else case.tree_peer
+    row, peer = {}, "neat-python" if kind in (NNDT, NEAT) else case.tree_peer
     for population, ours in cells.items():
         calls, faster = case.calls(ours.fitness), "not installed"
         if peer == "Operon" and (seconds := peers(peer, population)):
@@ -111,8 +111,8 @@ def _beside(case: Case, kind: type, cells: dict, hardware: Hardware, peers: Call
             faster = _two_digits(seconds / host.thread_count() / ours.seconds)
         words = math.ceil(calls / (1 if peer == "neat-python" else case.rows_in_a_word))
         limit = hardware.least_seconds(ours.size, words, case.physics)
-        row.append(f"{faster} / {_two_digits(ours.seconds / limit)}")
-    return [peer, *row, *[""] * (len(GENERATIONS) - len(row))]
+        row[population] = f"{faster} / {_two_digits(ours.seconds / limit)}"
+    return [peer, *(row.get(population, "") for population in GENERATIONS)]
 
 
 def _time_peer(case: Case, peer: str, population: int) -> Any:

@@ -60,9 +60,11 @@ class Network(Model):
 
     def compute(self, columns: list[Any]) -> list[Any]:
         xp, values, sums = columns[0].__array_namespace__(), list(columns), []
-        zero = xp.zeros_like(columns[0])
         for activation, bias, links in self.nodes:
-            sums.append(sum((weight * values[source] for source, weight in links), zero) + bias)
+            total = xp.zeros_like(columns[0])
+            for source, weight in links:
+                total += weight * values[source]  # in place, for NumPy
+            sums.append(total + bias)
             values.append(activation.apply(xp, sums[-1]))
         kept = [xp.tanh(gain * sums[node] + offset) for node, gain, offset in self.memories or ()]
         return values[-self.outputs :] + kept

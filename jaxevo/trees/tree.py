@@ -49,7 +49,9 @@ class Tree(Model):
 
         def apply(primitive: Primitive, arguments: list[Any]) -> Any:
             value = primitive.apply(xp, *arguments)
-            return seen(value if self.boolean else value + 0 * value)  # infinite is undefined
+            if self.boolean or (xp is np and np.isfinite(value).all()):
+                return seen(value)
+            return seen(value + 0 * value)  # infinite is undefined
 
         with np.errstate(all="ignore"):
             results = fold(
