@@ -52,7 +52,8 @@ def test_proposals_are_distinct_whole_tame_and_use_only_what_is_allowed():
         20, problems.Regression(X - 2, Y), primitives=["add", "mul", "div", "log", "cos"]
     )
     trees = plain.read_all(blocks.forest, blocks.language)
-    assert len(set(trees)) > 240  # a plain variable stands in where 20 tries fail
+    bred = [tree for tree in trees if plain.size(tree) > 1]  # a variable stands in if 20 tries fail
+    assert len(set(bred)) == len(bred) > 200
     parts = [part for tree in trees for part in plain.subtrees(tree) if isinstance(part, tuple)]
     assert {part[0] for part in parts} == {"add", "mul", "div", "log", "cos", "x"}
     dense = RNG.uniform(-1, 2, (5000, 4))
