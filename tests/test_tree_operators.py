@@ -225,7 +225,7 @@ def test_residents_keep_every_tree_through_many_replacements():
         for place, tree in zip(places, plain.read_all(newcomers, GATES), strict=True):
             expected[place] = tree
     assert plain.read_all(residents.forest, GATES) == expected
-    assert residents.forest.roots.max() < 4 * residents.sizes.sum()  # a fortieth of what was added
+    assert residents.forest.roots.max() < 4 * residents.sizes.sum()  # a fifteenth of what was added
     assert plain.read_all(residents.compacted().forest, GATES) == expected
 
 

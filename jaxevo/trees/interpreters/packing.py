@@ -38,7 +38,8 @@ def plan_chunks(sizes: np.ndarray, backend: Backend, bytes_a_node: int) -> list[
     """The bytes are the device memory that each node will take, padding included."""
     order = longest_first(sizes)
     longest = int(sizes[order[0]])
-    width, least, most_buckets = 16, round_down(CPU_BYTES // (16 * bytes_a_node)), len(sizes)
+    width, most_buckets = 16, len(sizes)
+    least = round_down(CPU_BYTES // (width * bytes_a_node))
     if backend.wide:
         least = 32
         most = round_down(GPU_BYTES // (bytes_a_node * round_up(longest, least)))

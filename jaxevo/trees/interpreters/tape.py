@@ -26,9 +26,8 @@ def interpret(
     they stay, while the slots from 0 serve one block after another, and so remain in the cache.
     """
     blocks, _, rows = x.shape
-    first_slot = (
-        results * blocks
-    )  # before it lie the results, last first, with a row for each block
+    # The values are the results, last first and with a row for each block, and then the slots.
+    first_slot = results * blocks
 
     def one_block(block: jax.Array, values: jax.Array) -> jax.Array:
         def row_of(slot: jax.Array) -> jax.Array:
