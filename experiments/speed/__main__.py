@@ -7,6 +7,7 @@ import jax
 
 from experiments.speed import (
     agreement,
+    ant,
     boolean_trees,
     control,
     device,
@@ -15,6 +16,7 @@ from experiments.speed import (
     matrix,
     networks,
     scale,
+    solutions,
 )
 from experiments.speed.timing import in_fresh_process
 from jaxevo.engine import host
@@ -28,7 +30,13 @@ SUITES = {
     "matrix": matrix.run,
     "interfaces": interfaces.run,
 }
-ON_REQUEST = {"device": device.run, "long": scale.run_long, "growth": scale.run_growth}
+ON_REQUEST = {
+    "device": device.run,
+    "solutions": solutions.run,
+    "ant": ant.run,
+    "long": scale.run_long,
+    "growth": scale.run_growth,
+}
 
 parser = argparse.ArgumentParser("python -m experiments.speed", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=SUITES | ON_REQUEST, default=SUITES)

@@ -19,6 +19,12 @@ def pagie(rows: int) -> tuple[np.ndarray, np.ndarray]:
     return x, (1 / (1 + x**-4.0)).sum(1)
 
 
+def million_rows(spare: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1_000_000 + spare, 20))
+    return x, x[:, 0] * x[:, 1] + np.sin(2 * x[:, 2]) + 0.1 * rng.normal(size=len(x))
+
+
 def like_operon(population: int) -> GP:
     """With a deep start and no pressure on size, the trees are about as large as Operon's."""
     shape = {"max_size": 64, "min_depth": 5, "max_depth": 8, "parsimony": 0, "hoist_rate": 0}
@@ -70,9 +76,7 @@ def _pagie_rows() -> Iterator[list]:
 
 
 def _million_rows(name: str) -> list:
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(1_010_000, 20))
-    y = x[:, 0] * x[:, 1] + np.sin(2 * x[:, 2]) + 0.1 * rng.normal(size=len(x))
+    x, y = million_rows(spare=10_000)
     model = jaxevo.SymbolicRegressor(getattr(jaxevo, name)(), seconds=15, random_state=0)
     started = time.perf_counter()
     model.fit(x[:1_000_000], y[:1_000_000])
