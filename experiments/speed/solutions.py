@@ -69,7 +69,10 @@ def run() -> None:
 
     with ThreadPoolExecutor(1) as gpu, ThreadPoolExecutor(len(WORK)) as cpus:
         runs = {
-            name: (gpu.submit(_pinned, pairs[0], name, False), cpus.submit(_pinned, own, name, True))
+            name: (
+                gpu.submit(_pinned, pairs[0], name, False),
+                cpus.submit(_pinned, own, name, True),
+            )
             for name, own in zip(WORK, pairs[1:], strict=False)
         }
         print_table(
