@@ -68,6 +68,12 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
             names = task.table and task.table.labels.inputs
             if names and model.labels.inputs not in (None, names):
                 raise ValueError(f"an initial model reads {model.labels.inputs}, not {names}")
+            categories = task.table.labels.categories if names else None
+            if names and model.labels.inputs and model.labels.categories != categories:
+                raise ValueError(
+                    f"an initial model has the categories {model.labels.categories},"
+                    f" not {categories}"
+                )
         if len(champions) > self.population:
             raise ValueError(
                 f"initial has {len(champions):,} models, and population is {self.population:,}"

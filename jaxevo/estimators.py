@@ -1,5 +1,6 @@
 """scikit-learn estimators."""
 
+import dataclasses
 import os
 import time
 from typing import Annotated, Any, ClassVar, Self
@@ -8,12 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from jaxevo import choosing, problems
+from jaxevo import choosing, estimator_inputs, problems
 from jaxevo.algorithm import Algorithm
 from jaxevo.evolve import evolve
-from jaxevo.labels import Labels
 from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
 from jaxevo.problems.supervised import Supervised
@@ -95,6 +95,7 @@ class _Evolved(BaseEstimator):
         )
         self.front_ = choosing.affordable_front(result, problem.table)
         self.best_ = self._choose(problem, algorithm)
+        self.outliers_ = np.array([], int)
         self.history_, self.device_ = result.history, result.device
         if result.reason == "interrupted":
             # The best so far is fitted, but a grid search must stop rather than compare it.
@@ -103,19 +104,19 @@ class _Evolved(BaseEstimator):
 
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> Supervised:
         target = getattr(y, "name", None)
-        for name, kind in X.dtypes.items() if hasattr(X, "select_dtypes") else ():
-            if kind.kind in "mM":
-                raise ValueError(f"the column {name!r} holds times; convert them to numbers")
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        X, y, labels = estimator_inputs.to_fit(self, X, y)
         if isinstance(self, ClassifierMixin):
             check_classification_targets(y)
         loss = {} if self.loss is None else {"loss": self.loss}
         problem = self._problem(X, y, sample_weight=sample_weight, **loss)
         if isinstance(problem, problems.Classification):
             self.classes_ = problem.classes
-        names = tuple(getattr(self, "feature_names_in_", ())) or None
-        target = target if isinstance(target, str) else None
-        problem.table.labels = Labels(names, target, problem.table.labels.classes)
+        problem.table.labels = dataclasses.replace(
+            problem.table.labels,
+            inputs=labels.inputs,
+            categories=labels.categories,
+            target=target if isinstance(target, str) else None,
+        )
         return problem
 
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
@@ -127,7 +128,7 @@ class _Evolved(BaseEstimator):
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False)
+        return estimator_inputs.to_predict(self, X, self.best_)
 
 
 class _Regressor(RegressorMixin, _Evolved):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo import display, export
+from jaxevo import display, export, float32, frames
 from jaxevo.batch import HAS_MEMORY, check_inputs
 from jaxevo.engine import host
 from jaxevo.labels import Labels
@@ -38,8 +38,29 @@ class Model(abc.ABC):
         return None
 
     @property
+    def columns(self) -> list[str]:
+        """The names of the user's columns. One of categories gives an input for each level."""
+        return self.labels.columns(self.inputs)
+
+    @property
+    def used_columns(self) -> list[str]:
+        """Those of the columns that the outputs depend on. A table need not have the others."""
+        sources, columns = self.labels.sources(self.inputs), self.columns
+        used = {sources[index].column for index in self.used_inputs()}
+        return [columns[column] for column in sorted(used)]
+
+    @property
     def input_names(self) -> list[str]:
-        return list(self.labels.inputs or export.input_names(self.inputs))
+        """A name for each numeric input, such as mass or (site == 'north')."""
+        return export.input_names(self.inputs, self.labels)
+
+    def used_inputs(self) -> set[int]:
+        """The positions of the numeric inputs that the model reads."""
+        return set(range(self.inputs))
+
+    def factors(self) -> list[float]:
+        """The constants that values may be multiplied by."""
+        return []
 
     @abc.abstractmethod
     def compute(self, columns: list[Any]) -> list[Any]:
@@ -60,7 +81,8 @@ class Model(abc.ABC):
         """Maps [..., inputs] to [..., outputs].
 
         JAX arrays stay in JAX, at their own precision. All else is computed in NumPy's float64.
-        A model that knows its inputs' names picks them from a data frame by name.
+        A model that knows its columns' names picks them by name from a frame, a row or a mapping.
+        Columns of categories hold the categories themselves.
         """
         if self.memory is not None:
             raise TypeError(HAS_MEMORY)
@@ -73,7 +95,9 @@ class Model(abc.ABC):
     def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
         """One step of an episode: the next state, and the outputs as for a call."""
         xp: Any = jnp if isinstance(x, jax.Array) or isinstance(state, jax.Array) else np
-        rows = xp.asarray(self._by_name(x), float)
+        if frames.needs_encoding(x, self.labels):
+            x = frames.encode(x, self.labels, self.inputs, set(self.used_columns))
+        rows = xp.asarray(x, float)
         rows = rows.astype(jnp.result_type(x, float)) if isinstance(x, jax.Array) else rows
         check_inputs(rows.shape, self.inputs)
         if xp is np and rows.ndim == 2 and len(rows) > _ROWS_AT_ONCE and self.memory is None:
@@ -85,11 +109,23 @@ class Model(abc.ABC):
             rows = xp.concatenate(
                 [rows, xp.broadcast_to(state, (*rows.shape[:-1], self.memory))], -1
             )
-        columns = self.compute([rows[..., i] for i in range(rows.shape[-1])])
+        compute = self.compute if rows.dtype == np.float64 else self._compute_narrow
+        columns = compute([rows[..., i] for i in range(rows.shape[-1])])
         values = xp.stack([xp.broadcast_to(column, rows.shape[:-1]) for column in columns], -1)
         outputs, actions = values[..., : self.outputs], self.labels.actions
         state = state if self.memory is None else values[..., self.outputs :]
         return state, actions.limit(xp, outputs) if actions else outputs
+
+    def _compute_narrow(self, columns: list[Any]) -> list[Any]:
+        """As `compute`, for JAX arrays of less precision than float64."""
+        if blurred := self.used_inputs().intersection(self.labels.need_float64):
+            raise ValueError(
+                f"{columns[0].dtype} cannot hold {self.input_names[min(blurred)]!r} closely enough"
+                " for this model; pass a NumPy array, or set jax_enable_x64"
+            )
+        if self.labels.extreme_units or float32.are_extreme(self.factors()):
+            return float32.widened(self.compute, columns)
+        return self.compute(columns)
 
     def _in_parts(self, rows: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(rows), self.outputs))
@@ -122,7 +158,10 @@ class Model(abc.ABC):
         return np.array(self.labels.classes)[indices]
 
     def class_indices(self, x: ArrayLike) -> np.ndarray:
-        odds = self._log_odds(x)
+        return self.likeliest(self._log_odds(x))
+
+    def likeliest(self, odds: np.ndarray) -> np.ndarray:
+        """[...] the position of the likeliest class, from a classifier's outputs."""
         return (odds[..., 0] > 0).astype(int) if self.outputs == 1 else odds.argmax(-1)
 
     def _log_odds(self, x: ArrayLike) -> np.ndarray:
@@ -134,18 +173,10 @@ class Model(abc.ABC):
             raise ValueError(f"the model is undefined in row {row}, so it has no class for it")
         return odds
 
-    def _by_name(self, x: Any) -> Any:
-        columns = getattr(x, "columns", ())
-        if self.labels.inputs is None or not any(isinstance(name, str) for name in columns):
-            return x
-        if missing := [name for name in self.labels.inputs if name not in columns]:
-            raise ValueError(f"the table lacks the column {missing[0]!r}")
-        return x[list(self.labels.inputs)]
-
     def _repr_html_(self) -> str:
         return display.as_html(str(self), lambda plots: plots.model(self))
 
     def save(self, path: str | os.PathLike) -> None:
         """Writes versioned JSON, which `jaxevo.load` reads."""
         shape = {"inputs": self.inputs, "outputs": self.outputs, "labels": self.labels.to_record()}
-        storage.write(path, self.kind, shape | self.to_record())
+        storage.write(path, self.kind, shape | self.to_record(), self.labels.version)

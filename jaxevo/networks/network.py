@@ -58,6 +58,12 @@ class Network(Model):
     def memory(self) -> int | None:
         return None if self.memories is None else len(self.memories)
 
+    def used_inputs(self) -> set[int]:
+        return {source for node in self.nodes for source, _ in node.links if source < self.inputs}
+
+    def factors(self) -> list[float]:
+        return [weight for node in self.nodes for _, weight in node.links]
+
     def compute(self, columns: list[Any]) -> list[Any]:
         xp, values, sums = columns[0].__array_namespace__(), list(columns), []
         for activation, bias, links in self.nodes:
@@ -90,11 +96,23 @@ class Network(Model):
 
     def to_python(self) -> str:
         results = self._names()[-self.outputs :]
-        statements = self._statements(repr)
-        return export.python_module(self.inputs, self.labels, statements, results, self.memory)
+        return export.python_module(
+            self.inputs,
+            self.labels,
+            self.used_inputs(),
+            self._statements(repr),
+            results,
+            self.memory,
+        )
 
     def __str__(self) -> str:
-        legend = [f"x{n} is {name!r}" for n, name in enumerate(self.labels.inputs or ())]
+        legend = []
+        if self.labels.inputs or self.labels.categories:
+            sources = self.labels.sources(self.inputs)
+            for name, meaning, source in zip(
+                self._names(), self.input_names, sources, strict=False
+            ):
+                legend.append(f"{name} is {repr(meaning) if source.level is None else meaning}")
         statements = [line.replace("math.", "") for line in self._statements("{:.4g}".format)]
         return "\n  ".join([repr(self), *legend, *statements])
 
@@ -106,8 +124,9 @@ class Network(Model):
         )
 
     def _names(self) -> list[str]:
-        counts = {"x": self.inputs, "m": self.memory or 0, "h": self.n_hidden, "y": self.outputs}
-        return [f"{letter}{n}" for letter, count in counts.items() for n in range(count)]
+        counts = {"m": self.memory or 0, "h": self.n_hidden, "y": self.outputs}
+        inner = [f"{letter}{n}" for letter, count in counts.items() for n in range(count)]
+        return export.variables(self.inputs, self.labels) + inner
 
     def _statements(self, number: Callable[[float], str]) -> list[str]:
         names, statements = self._names(), []

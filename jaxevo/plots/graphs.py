@@ -63,22 +63,20 @@ def network(network: Network, axes: Axes | None = None) -> Figure:
     colours = [GOLD if node in outputs else PALE if node < inputs else "white" for node in places]
     xs, ys = np.transpose(list(places.values()))
     axes.scatter(xs, ys, area, colours, edgecolors=GREY, zorder=3)
-    labels = [(node, network.input_names[node], -1, 0) for node in shown]
-    labels += [
-        (node, name, 1, 0) for node, name in zip(outputs, _output_names(network), strict=True)
-    ]
+    input_names = _input_names(network, 18)
+    labels = [(node, input_names[node], -1, 0) for node in shown]
+    output_names = map(shortened, _output_names(network))
+    labels += [(node, name, 1, 0) for node, name in zip(outputs, output_names, strict=True)]
     activations = [node.activation.name for node in network.nodes[: network.n_hidden]]
     if len(set(activations)) > 1:
-        labels += [(node, name, 0, 1) for node, name in enumerate(activations, first)]
+        labels += [(node, shortened(name), 0, 1) for node, name in enumerate(activations, first)]
     for node, text, side, up in labels if font else ():
         gap, align = 4 + area**0.5 / 2, ("center", "left", "right")[side]
         place: dict[str, Any] = {
             "xytext": (side * gap, up * (gap + 2)),
             "textcoords": "offset points",
         }
-        axes.annotate(
-            shortened(text), places[node], ha=align, va="center", size=font, **place, **AS_TEXT
-        )
+        axes.annotate(text, places[node], ha=align, va="center", size=font, **place, **AS_TEXT)
 
     keys = [("positive", BLUE, "-"), ("negative", RED, "-")] + [("delayed", GREY, "--")] * bool(
         memories
@@ -141,12 +139,13 @@ def tree(tree: Any, problem: Any = None, axes: Axes | None = None) -> Figure:
     axes.add_collection(LineCollection(list(lines), colors=GREY, linewidths=1 if labelled else 0.4))
     colours = np.where(block, GOLD, PALE if labelled else BLUE)
     axes.scatter(xs, ys, 12 if tree.size < 1000 else 3, colours, linewidths=0, zorder=3)
+    input_names = _input_names(tree, 12)
     inches_a_leaf = axes.bbox.width / axes.figure.dpi / leaves
     for symbol, point, colour in (
         zip(tree.symbols, points, colours, strict=True) if labelled else ()
     ):
         text, box = (
-            _text(symbol, tree),
+            _text(symbol, input_names),
             {"boxstyle": "round,pad=0.25", "fc": colour, "ec": GREY, "lw": 0.5},
         )
         font = 10 if inches_a_leaf > 0.4 else 7
@@ -172,11 +171,16 @@ def _output_names(model: Model) -> list[Any]:
     return [model.labels.target or f"y{n}" for n in range(model.outputs)]
 
 
-def _text(symbol: Any, tree: Tree) -> str:
+def _input_names(model: Model, most: int) -> list[str]:
+    """A category is shortened apart from its column, so that a long name does not hide it."""
+    columns = [shortened(name, most) for name in model.columns]
+    return [
+        columns[column] if level is None else f"{columns[column]} = {shortened(level, most)}"
+        for column, level in model.labels.sources(model.inputs)
+    ]
+
+
+def _text(symbol: Any, input_names: list[str]) -> str:
     if isinstance(symbol, Primitive):
         return _SIGNS.get(symbol.name, symbol.name)
-    return (
-        shortened(tree.input_names[symbol.column], 12)
-        if isinstance(symbol, Input)
-        else f"{symbol:.3g}"
-    )
+    return input_names[symbol.column] if isinstance(symbol, Input) else f"{symbol:.3g}"

@@ -111,7 +111,7 @@ def predictions(model: Model, X: ArrayLike, y: ArrayLike, axes: Axes | None = No
         raise ValueError(f"X has {len(outputs):,} rows, and y has {len(actual):,}")
     defined = ~np.isnan(outputs).any(1)
     if classes := model.labels.classes:
-        found = model.class_indices(X[defined] if hasattr(X, "columns") else np.asarray(X)[defined])  # type: ignore[index]
+        found = model.likeliest(outputs[defined])
         counts = np.array(
             [np.bincount(found[actual[defined] == c], minlength=len(classes)) for c in classes]
         ).T

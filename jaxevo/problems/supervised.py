@@ -1,10 +1,12 @@
 """Predicting one column of a table from the others."""
 
+import dataclasses
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jaxevo import float32, frames
 from jaxevo.labels import Labels
 from jaxevo.model import Model
 from jaxevo.models import Models
@@ -36,7 +38,8 @@ class Supervised(TableProblem):
 class Regression(Supervised):
     """Predicts numbers y [rows] from X [rows, inputs]. With squared loss, fitness is R².
 
-    It is solved when the fit is exact to float32's precision. A data frame's names are kept.
+    It is solved when the fit is exact to float32's precision. A data frame's names are kept, and
+    its columns of text are categories.
     """
 
     def __init__(
@@ -48,13 +51,14 @@ class Regression(Supervised):
         loss: Literal["squared", "absolute"] = "squared",
     ) -> None:
         check("loss", loss, Literal["squared", "absolute"])
-        x, weights = _inputs_and_weights(X, sample_weight)
+        x, labels = _inputs(X)
+        weights = _weights(sample_weight, len(x))
         targets = _numbers("y", _column("y", y, len(x)))[:, None]
-        self.table = RealTable(x, targets, weights, LOSSES[loss], _labels(X, y))
+        self.table = RealTable(x, targets, weights, LOSSES[loss], _with_target(labels, y))
 
 
 class Classification(Supervised):
-    """Predicts labels y [rows] of any kind from X [rows, inputs].
+    """Predicts labels y [rows] of any kind from X [rows, inputs], which is as for `Regression`.
 
     For two classes a model gives the log-odds of the second, in sorted order; for more, those of
     each against the rest. `model.classify(X)` gives labels. With squared loss, which is quicker,
@@ -70,7 +74,8 @@ class Classification(Supervised):
         loss: Literal["logistic", "squared"] = "logistic",
     ) -> None:
         check("loss", loss, Literal["logistic", "squared"])
-        x, weights = _inputs_and_weights(X, sample_weight)
+        x, labels = _inputs(X)
+        weights = _weights(sample_weight, len(x))
         self.classes, indices = _classes(_column("y", y, len(x)))
         if len(np.unique(indices[weights > 0])) < 2:
             raise ValueError("y has only one class, and classification needs at least two")
@@ -78,7 +83,7 @@ class Classification(Supervised):
         targets = (members[:, 1:] if len(self.classes) == 2 else members).astype(np.float64)
         if loss == "squared":
             targets = 4 * targets - 2  # the log-odds' tangent at even odds
-        labels = _labels(X, y, tuple(self.classes.tolist()))
+        labels = _with_target(labels, y, tuple(self.classes.tolist()))
         self.table = RealTable(x, targets, weights, LOSSES[loss], labels)
 
 
@@ -107,17 +112,22 @@ def _column(name: str, values: ArrayLike, rows: int) -> np.ndarray:
     return array.ravel()
 
 
-def _inputs_and_weights(X: ArrayLike, given: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
-    x = _numbers("X", X)
+def _inputs(X: ArrayLike) -> tuple[np.ndarray, Labels]:
+    x, labels = frames.to_fit(X) if frames.is_frame(X) else (_numbers("X", X), Labels())
     if x.ndim != 2 or not x.shape[1]:
         raise ValueError(f"X must have shape [rows, inputs], not {list(x.shape)}")
     check("the number of rows", len(x), Annotated[int, Between(2, MAX_ROWS)])
+    extreme = float32.are_extreme(np.maximum(x.max(0), -x.min(0)))
+    return x, dataclasses.replace(labels, need_float64=float32.blurred(x), extreme_units=extreme)
+
+
+def _weights(given: ArrayLike | None, rows: int) -> np.ndarray:
     if given is None:
-        return x, np.ones(len(x))
-    weights = _numbers("sample_weight", _column("sample_weight", given, len(x)))
+        return np.ones(rows)
+    weights = _numbers("sample_weight", _column("sample_weight", given, rows))
     if weights.min() < 0 or not weights.any():
         raise ValueError("sample_weight must not be negative, and must not be all zero")
-    return x, weights
+    return weights
 
 
 def _classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,9 +143,7 @@ def _classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, indices
 
 
-def _labels(X: Any, y: Any, classes: tuple | None = None) -> Labels:
-    names, target = tuple(getattr(X, "columns", ())), getattr(y, "name", None)
-    named = bool(names) and all(isinstance(name, str) for name in names)
-    if named and len(set(names)) < len(names):
-        raise ValueError(f"X has two columns named {max(names, key=names.count)!r}")
-    return Labels(names if named else None, target if isinstance(target, str) else None, classes)
+def _with_target(labels: Labels, y: Any, classes: tuple | None = None) -> Labels:
+    name = getattr(y, "name", None)
+    target = name if isinstance(name, str) and name else None
+    return dataclasses.replace(labels, target=target, classes=classes)

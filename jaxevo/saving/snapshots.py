@@ -79,7 +79,7 @@ def read(objects: list[Any], arrays: Any, named: dict[str, Any]) -> Any:
             case "array", name:
                 made.append(np.require(arrays[name], requirements="W"))
             case "record", name, fields:
-                made.append(_rebuild(records[name, frozenset(fields)], fields, value))
+                made.append(_rebuild(_kind(records, name, fields), fields, value))
             case "bytes", digits:
                 made.append(bytes.fromhex(digits))
             case "dict", items:
@@ -105,6 +105,18 @@ def _records(own_module: str) -> dict[tuple[str, frozenset[str]], type]:
     modules = [name for name in list(sys.modules) if name.startswith("jaxevo.")] + [own_module]
     kinds = (kind for name in modules for kind in vars(sys.modules[name]).values())
     return {(kind.__name__, frozenset(_fields(kind))): kind for kind in kinds if _is_record(kind)}
+
+
+def _kind(records: dict[tuple[str, frozenset[str]], type], name: str, fields: dict) -> type:
+    """A dataclass may have gained fields since it was written. They keep their defaults."""
+    saved = frozenset(fields)
+    if (name, saved) in records:
+        return records[name, saved]
+    for (known, present), kind in records.items():
+        has_grown = known == name and saved < present and dataclasses.is_dataclass(kind)
+        if has_grown and all(hasattr(kind, field) for field in present - saved):
+            return kind
+    raise LookupError(f"there is no record {name} with the fields {sorted(saved)}")
 
 
 def _rebuild(kind: Any, fields: dict[str, Any], value: Any) -> Any:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 FORMAT = "jaxevo"
-VERSION = 1
+VERSIONS = 1, 2  # a model is saved in the earliest that can hold it
 
 
 @contextlib.contextmanager
@@ -41,8 +41,8 @@ def _draft_prefix(target: Path) -> str:
     return f".jaxevo-{zlib.crc32(os.fsencode(target.name)):08x}-"
 
 
-def write(path: str | os.PathLike, kind: str, record: dict[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT, "version": VERSION, "kind": kind, **record})
+def write(path: str | os.PathLike, kind: str, record: dict[str, Any], version: int) -> None:
+    text = json.dumps({"format": FORMAT, "version": version, "kind": kind, **record})
     with replacing(path) as file:
         file.write(f"{text}\n".encode())
 
@@ -55,9 +55,9 @@ def read(path: str | os.PathLike) -> dict[str, Any]:
         raise ValueError(f"{path} is not a saved model: it is not valid JSON ({error})") from None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise ValueError(f'{path} is not a saved model: it lacks "format": "{FORMAT}"')
-    if record.get("version") != VERSION:
+    if record.get("version") not in VERSIONS:
         raise ValueError(
             f"{path} has format version {record.get('version')!r},"
-            f" and this release of jaxevo reads version {VERSION}"
+            f" and this release of jaxevo reads up to version {VERSIONS[-1]}"
         )
     return record

@@ -37,6 +37,12 @@ class Tree(Model):
         """Operators, variables and constants."""
         return len(self.symbols)
 
+    def used_inputs(self) -> set[int]:
+        return {symbol.column for symbol in self.symbols if isinstance(symbol, Input)}
+
+    def factors(self) -> list[float]:
+        return [symbol for symbol in self.symbols if isinstance(symbol, float)]
+
     def compute(
         self, columns: list[Any], watch: Callable[[Any], None] = lambda _: None
     ) -> list[Any]:
@@ -63,20 +69,21 @@ class Tree(Model):
         return [xp.asarray(result, dtype) for result in results]
 
     def to_python(self) -> str:
-        names, writer = export.input_names(self.inputs), printing.PythonWriter()
+        names, writer = export.variables(self.inputs, self.labels), printing.PythonWriter()
         constant = printing.truth if self.boolean else printing.number
         phrases = fold(self.symbols, lambda c: printing.atom(names[c]), constant, writer.apply)
         results = [phrase.text for phrase in phrases]
+        used = self.used_inputs()
         if self.boolean:
-            used = sorted({symbol.column for symbol in self.symbols if isinstance(symbol, Input)})
-            writer.statements[:0] = [f"{names[column]} = {names[column]} != 0" for column in used]
+            writer.statements[:0] = [f"{names[n]} = {names[n]} != 0" for n in sorted(used)]
             results = [f"int({result})" for result in results]
-        return export.python_module(self.inputs, self.labels, writer.statements, results)
+        return export.python_module(self.inputs, self.labels, used, writer.statements, results)
 
     def to_sympy(self) -> Any:
         """A SymPy expression in the user's column names, or a tuple of one for each output.
 
-        A primitive of the user's own appears as an undefined function.
+        A primitive of the user's own appears as an undefined function. A category is a symbol
+        that stands for 1 or 0, with a name such as (site == 'north').
         """
         import sympy
 
@@ -94,19 +101,27 @@ class Tree(Model):
                 return primitive.apply(sympy, *arguments)
             return sympy.Function(primitive.name)(*arguments)
 
-        results = fold(self.symbols, lambda c: sympy.Symbol(self.input_names[c]), constant, apply)
+        names = self.input_names
+        results = fold(self.symbols, lambda c: sympy.Symbol(names[c]), constant, apply)
         return results[0] if self.outputs == 1 else sympy.Tuple(*results)
 
     def to_latex(self) -> str:
         """The SymPy form as LaTeX, in which the user's column names are text."""
         import sympy
 
-        names = {sympy.Symbol(name): printing.latex_text(name) for name in self.labels.inputs or ()}
+        names, columns = {}, self.columns
+        sources = self.labels.sources(self.inputs)
+        for name, (column, level) in zip(self.input_names, sources, strict=True):
+            text = printing.latex_text(columns[column])
+            if level is not None:  # Iverson's bracket
+                text = f"\\left[{text} = {printing.latex_text(str(level))}\\right]"
+            if level is not None or self.labels.inputs:
+                names[sympy.Symbol(name)] = text
         short = {n: sympy.Float(repr(float(n)), "") for n in self.to_sympy().atoms(sympy.Float)}
         return sympy.latex(self.to_sympy().xreplace(short), symbol_names=names)
 
     def __str__(self) -> str:
-        names = [export.quoted(name) for name in self.input_names]
+        names = export.input_names(self.inputs, self.labels, quote=True)
         if self.boolean:
             return "\n".join(
                 fold(
