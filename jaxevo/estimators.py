@@ -1,7 +1,9 @@
 """scikit-learn estimators."""
 
 import dataclasses
+import math
 import os
+import sys
 import time
 from typing import Annotated, Any, ClassVar, Self
 
@@ -11,13 +13,18 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from jaxevo import choosing, estimator_inputs, problems
+from jaxevo import estimator_inputs, problems
 from jaxevo.algorithm import Algorithm
+from jaxevo.choosing.choice import Choice
+from jaxevo.choosing.families import Family, Formulas, Networks
+from jaxevo.choosing.fitting import Fitter
 from jaxevo.evolve import evolve
 from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
 from jaxevo.problems.supervised import Supervised
+from jaxevo.result import Result
 from jaxevo.settings import Between, Seconds, check
+from jaxevo.tables.real import RealTable
 from jaxevo.trees.gp import GP
 from jaxevo.trees.learning_gp import LearningGP
 from jaxevo.trees.sums.sum_of_blocks import SumOfBlocks
@@ -39,6 +46,7 @@ class _Evolved(BaseEstimator):
     Attributes:
         best_: the chosen model.
         front_: (model, fitness, solved) for the best of each size, smallest first.
+        outliers_: the positions of the rows that look like mistakes, and were set aside.
         history_: each generation's report.
         device_: where the search ran.
     """
@@ -81,21 +89,28 @@ class _Evolved(BaseEstimator):
         generations, seconds = self.generations, self.seconds
         if generations is seconds is None:
             generations, seconds = default_generations, DEFAULT_SECONDS
-        if seconds is not None:
-            spent = time.perf_counter() - started + choosing.seconds_needed(problem.table)
-            seconds = max(0, seconds - spent)
-        result = evolve(
-            algorithm,
-            problem,
-            seed=int(check_random_state(self.random_state).randint(2**31)),
-            generations=generations,
-            seconds=seconds,
-            checkpoint=self.checkpoint,
-            progress=self.progress,
-        )
-        self.front_ = choosing.affordable_front(result, problem.table)
-        self.best_ = self._choose(problem, algorithm)
-        self.outliers_ = np.array([], int)
+        seed = int(check_random_state(self.random_state).randint(2**31))
+
+        def search(posed: Supervised, share: float, kept_back: float) -> Result:
+            left = None
+            if seconds is not None:
+                spare = seconds - (time.perf_counter() - started) - kept_back
+                left = max(0, spare) if share == 1 else share * seconds
+            return evolve(
+                algorithm,
+                posed,
+                seed=seed,
+                generations=generations and math.ceil(share * generations),
+                seconds=left,
+                checkpoint=self.checkpoint if share == 1 else None,
+                progress=self.progress,
+            )
+
+        def choice(table: RealTable) -> Choice:
+            most = self.max_size or self._default_size(problem)
+            return Choice(table, self._family(algorithm), most, self.max_size is not None)
+
+        self.best_, self.front_, self.outliers_, result = Fitter(problem, search, choice).fit()
         self.history_, self.device_ = result.history, result.device
         if result.reason == "interrupted":
             # The best so far is fitted, but a grid search must stop rather than compare it.
@@ -123,7 +138,10 @@ class _Evolved(BaseEstimator):
         """The algorithm, and its generations when no limit is given."""
         raise NotImplementedError
 
-    def _choose(self, problem: Supervised, algorithm: Algorithm) -> Any:
+    def _family(self, algorithm: Any) -> Family:
+        raise NotImplementedError
+
+    def _default_size(self, problem: Supervised) -> int:
         raise NotImplementedError
 
     def _rows(self, X: Any) -> np.ndarray:
@@ -156,17 +174,17 @@ class _Symbolic(_Evolved):
     _algorithms = SumOfBlocks, GP, LearningGP
 
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
-        most = min(max(self._most_nodes(problem), 5 * problem.task.outputs), 2000)
+        most = self.max_size or self._default_size(problem)
+        most = min(max(most, 5 * problem.task.outputs), 2000)
         algorithm = self.algorithm or SumOfBlocks(max_size=most)
         return algorithm, 1000 if isinstance(algorithm, SumOfBlocks) else 200
 
-    def _choose(self, problem: Supervised, algorithm: Algorithm) -> Any:
-        penalty = algorithm.penalty if isinstance(algorithm, SumOfBlocks) else SumOfBlocks.penalty
-        return choosing.model(self.front_, problem.table, self._most_nodes(problem), penalty)
+    def _family(self, algorithm: Any) -> Family:
+        return Formulas(getattr(algorithm, "penalty", SumOfBlocks.penalty))
 
-    def _most_nodes(self, problem: Supervised) -> int:
+    def _default_size(self, problem: Supervised) -> int:
         """More than five classes get 20 nodes each, since with fewer some are never predicted."""
-        return self.max_size or max(100, 20 * problem.task.outputs)
+        return max(100, 20 * problem.task.outputs)
 
     def to_sympy(self) -> Any:
         check_is_fitted(self)
@@ -192,10 +210,11 @@ class _Network(_Evolved):
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
         return self.algorithm or NNDT.for_tables(), 100
 
-    def _choose(self, problem: Supervised, algorithm: Any) -> Any:
-        most = self.max_size or self.front_[-1].model.size
-        penalty = getattr(algorithm, "size_penalty", 0)
-        return choosing.model(self.front_, problem.table, most, penalty)
+    def _family(self, algorithm: Any) -> Family:
+        return Networks(getattr(algorithm, "size_penalty", 0), algorithm.weight_decay)
+
+    def _default_size(self, problem: Supervised) -> int:
+        return sys.maxsize
 
 
 class NetworkRegressor(_Regressor, _Network):

@@ -110,7 +110,7 @@ class Front:
         count = len(self._entries)
         places = np.linspace(0, count - 1, min(most or count, count))
         entries = (self._entries[round(place)] for place in places)
-        return _frontier([entry.champion for entry in entries if entry.champion is not None])
+        return frontier([entry.champion for entry in entries if entry.champion is not None])
 
     def _consider_each_size(self, models: Models, scores: Scores) -> None:
         size, fitness = self._refuted
@@ -120,7 +120,7 @@ class Front:
         if len(chosen := self._undominated(models.sizes, np.where(solved, np.inf, scores.fitness))):
             standings = map(Standing, solved[chosen].tolist(), scores.fitness[chosen].tolist())
             newcomers = self._entries_for(models, chosen, list(standings))
-            self._hold(_frontier(self._entries + newcomers))
+            self._hold(frontier(self._entries + newcomers))
             self._check_solver()
 
     def _check_solver(self) -> None:
@@ -161,7 +161,8 @@ class Front:
         return better[np.concatenate([[True], running[1:] > running[:-1]])]
 
 
-def _frontier(entries: list[Ranked]) -> list[Ranked]:
+def frontier(entries: list[Ranked]) -> list[Ranked]:
+    """Those that are worth more than every smaller one, smallest first."""
     kept: list[Ranked] = []
     for entry in sorted(entries, key=lambda entry: (entry.size, -entry.worth)):
         if not kept or entry.worth > kept[-1].worth:

@@ -12,7 +12,8 @@ from jaxevo.engine import fastmath
 from jaxevo.engine.summing import plain_sums
 from jaxevo.front import Front
 from jaxevo.labels import Labels
-from jaxevo.tables.losses import LOSSES, fit_line
+from jaxevo.tables.losses import LOSSES
+from jaxevo.tables.newton import fit_line
 from jaxevo.task import Scores
 from jaxevo.trees.algebra import simplify
 from jaxevo.trees.encoding import decode, encode

@@ -69,7 +69,7 @@ class Train:
                 own, network, self.loss, self.depth, batch
             )
             # The prior counts for more where the noise is larger, and not at all in an exact fit.
-            noise = {"squared": 2 * loss, "absolute": loss}.get(self.loss.name, 1 / len(batches[0]))
+            noise = self.loss.degree * loss if self.loss.degree else 1 / len(batches[0])
             return (slopes + noise * decay * own.at[:, 0].set(0)) * len(batches[0])
 
         def gradient(weights: jax.Array, batch: tuple) -> jax.Array:

@@ -120,7 +120,7 @@ class Networks(Models):
 
         first, decay = np.int32(lesson.first_batch), np.float32(lesson.decay / table.evidence)
         self._in_layered_chunks(
-            train, (table.on(backend, "network_batches"), first, decay), backend
+            train, (table.on(backend, "network_lessons"), first, decay), backend
         )
         return copy
 

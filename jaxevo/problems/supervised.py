@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxevo import float32, frames
+from jaxevo.front import Champion
 from jaxevo.labels import Labels
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.problems.problem import TableProblem
 from jaxevo.settings import Between, check
+from jaxevo.tables import charges
 from jaxevo.tables.losses import LOSSES
 from jaxevo.tables.real import RealTable
 from jaxevo.task import Task
@@ -31,8 +33,22 @@ class Supervised(TableProblem):
         return Task(self.table.x.shape[1], self.table.y.shape[1], table=self.table)
 
     def confirm(self, model: Model, alone: Models) -> tuple[float, bool]:
-        fitness, solved = self.table.fitness(np.array(self.table.error_of(model)))
-        return float(fitness), bool(solved)
+        return self.champion(model)[1:]
+
+    def champion(self, model: Model) -> Champion:
+        """A model with the fitness of its own predictions on every row."""
+        fitness, is_exact = self.table.fitness(np.array(self.table.error_of(model)))
+        return Champion(model, float(fitness), bool(is_exact) and self._is_beyond_luck(model))
+
+    def _is_beyond_luck(self, model: Model) -> bool:
+        """Whether an exact fit explains more than its constants and its choices could memorise."""
+        table, constants, columns = self.table, len(model.factors()), len(model.used_inputs())
+        # A constant can meet one number, or put about two rows on the right side.
+        memorised = constants * (1 if table.loss.degree else 2) / model.outputs
+        misfits = table.criterion(np.array([0, 1]), 0, 0)
+        gain = (misfits[0] - misfits[1]) * (1 - memorised / table.evidence)
+        charge = charges.for_columns(columns, model.inputs) + 2 * (model.size - constants)
+        return not columns or bool(gain > charge)
 
 
 class Regression(Supervised):

@@ -3,20 +3,20 @@
 import functools
 import math
 import zlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxevo.engine.devices import round_to_eighth, round_up
-from jaxevo.engine.summing import plain_sums
 from jaxevo.labels import Labels
-from jaxevo.tables.losses import Loss, fit_line, misfit
+from jaxevo.tables import repeats, sampling
+from jaxevo.tables.losses import Loss
 from jaxevo.tables.table import Table, row_blocks
 from jaxevo.units import Scaling
 
 ROWS_IN_A_BLOCK = 512
 BATCH = 64  # rows in a gradient step
-EXACT = 1e-11  # a share of the target's variance; float32 leaves about 1e-13 of a true formula
 NATURAL_SIZES = 0.1, 20.0  # inputs of such a root mean square go into formulas as they are
 DWARFS = 100  # an offset this many times an input's spread is taken out
 
@@ -39,50 +39,62 @@ class RealTable(Table):
     def __init__(
         self, x: np.ndarray, y: np.ndarray, weights: np.ndarray, loss: Loss, labels: Labels
     ) -> None:
-        rows, merged = _distinct_rows([*x.T, *y.T], weights)
+        rows, merged, self.places = repeats.merge(x, y, weights)
         super().__init__(x[rows], y[rows])
         self.weights, self.loss, self.labels = merged / merged.sum(), loss, labels
-        counted = (merged == np.round(merged)).all() and merged.sum() < 2**53
-        # The observations that the rows stand for, when size is weighed against fit.
-        self.evidence = (
-            int(merged.sum() // np.gcd.reduce(merged.astype(int))) if counted else len(rows)
-        )
+        self._merged_weights = merged
+        # The independent observations in each row, and what they all amount to.
+        self.copies = repeats.copies(self.x, self.y, merged)
+        self.evidence = round(1 / np.sum(self.weights**2 / self.copies))
 
         means, spreads = self._moments(self.y)
-        if loss.name == "logistic":
+        if not loss.degree:  # its targets have no units
             means, spreads = np.zeros_like(means), np.ones_like(spreads)
         self.y_scaling = Scaling(means, np.where(spreads > 0, spreads, 1))
         self.scaled_y = self.y_scaling.apply(self.y)
-        constant = np.zeros(len(self))
-        self.baseline = sum(
-            fit_line(np, plain_sums, loss, constant, y, self.weights)[2] for y in self.scaled_y.T
-        )
+        self.constants = np.array([loss.constant(y, self.weights) for y in self.scaled_y.T])
+        self.baseline = float(self.weights @ loss.of(np, self.constants, self.scaled_y).sum(1))
+        self._samples: dict[int, sampling.Sample] = {}
+
+    def without(self, rows: np.ndarray) -> "RealTable":
+        """The table of all its rows but these."""
+        weights = self._merged_weights.copy()
+        weights[rows] = 0
+        return RealTable(self.x, self.y, weights, self.loss, self.labels)
+
+    def sample(self, most: int = sampling.SAMPLE_ROWS) -> sampling.Sample:
+        """All the rows or, of a longer table, at most this many that stand for it."""
+        if len(self) <= most:
+            return sampling.Sample(np.arange(len(self)), self.weights, self.evidence)
+        if most not in self._samples:
+            self._samples[most] = self._importance.sample(most, self.evidence)
+        return self._samples[most]
+
+    @functools.cached_property
+    def _importance(self) -> sampling.Importance:
+        misses = self.scaled_y - self.loss.to_target(np, self.constants)
+        return sampling.Importance.of(self.x, self.network_scaling, misses, self.weights)
 
     def fitness(self, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The share of the best constant's loss that is removed; for squared loss, R²."""
         left = errors.astype(np.float64) / (self.baseline or 1)
-        return 1 - left, left <= self.exact
+        return 1 - left, left <= self.loss.exact
 
     def digest(self) -> str:
         return f"{super().digest()}{zlib.crc32(self.weights.data):08x}, {self.loss.name} loss"
 
     def criterion(self, fitness: Any, size: Any, penalty: float) -> Any:
         """Weighs fit against size, as Akaike's criterion does. Lower is better."""
-        error = np.maximum(1 - fitness, self.exact) * (self.baseline or 1)
-        return misfit(self.loss, self.evidence, error) + penalty * size
-
-    @property
-    def exact(self) -> float:
-        """The share of the loss that a solution may leave."""
-        return {"squared": EXACT, "absolute": 10 * EXACT**0.5, "logistic": 1e-3}[self.loss.name]
+        error = np.maximum(1 - fitness, self.loss.exact) * (self.baseline or 1)
+        return self.loss.misfit(self.evidence, error) + penalty * size
 
     def error_of(self, model: Any, most_rows: int | None = None) -> float:
         """A champion's error, computed from its own predictions. NaN if one is undefined."""
-        rows = slice(most_rows)
+        rows, weights, _ = self.sample(most_rows) if most_rows else (np.s_[:], self.weights, 0)
         with np.errstate(all="ignore"):
             outputs = self.y_scaling.apply(model(self.x[rows]))
             losses = self.loss.of(np, outputs, self.scaled_y[rows]).sum(1)
-            error = np.average(losses, weights=self.weights[rows])
+            error = np.sum(losses * weights)
         return float(error) if np.isfinite(error) else np.nan
 
     @functools.cached_property
@@ -102,9 +114,10 @@ class RealTable(Table):
         """Inputs as [blocks, inputs, rows in a block], and each output's targets."""
         rows = padded_rows(len(self))
         weights = np.pad(self.weights, (0, rows - len(self))).astype(np.float32)
-        return self.tree_inputs(len(self)), [
-            Targets(_pad(y, rows), weights) for y in self.scaled_y.T
-        ]
+        columns = zip(self.x.T, *self.formula_scaling, strict=True)
+        scaled = ((column - shift) / scale for column, shift, scale in columns)
+        targets = [Targets(_pad(y, rows), weights) for y in self.scaled_y.T]
+        return tree_inputs(scaled, self.x.shape), targets
 
     @functools.cached_property
     def network_scaling(self) -> Scaling:
@@ -118,31 +131,33 @@ class RealTable(Table):
 
     @functools.cached_property
     def network_batches(self) -> tuple[np.ndarray, ...]:
-        return self._batches(self.network_scaling, len(self))
+        """Every row once."""
+        return self._batches(self.network_scaling, np.arange(len(self)), self.weights)
 
     @functools.cached_property
-    def formula_batches(self) -> tuple[np.ndarray, ...]:
-        return self._batches(self.formula_scaling, min(len(self), 2**14))
+    def network_lessons(self) -> tuple[np.ndarray, ...]:
+        return self._lessons(self.network_scaling, 2**18)
 
-    def _batches(self, scaling: Scaling, first_rows: int) -> tuple[np.ndarray, ...]:
-        """Inputs, targets and weights as [batches, ..., rows in a batch], for gradient steps.
+    @functools.cached_property
+    def formula_lessons(self) -> tuple[np.ndarray, ...]:
+        return self._lessons(self.formula_scaling, 2**14)
+
+    def _lessons(self, scaling: Scaling, most: int) -> tuple[np.ndarray, ...]:
+        """Batches for gradient steps. In a long table, rare rows recur, so that each has some."""
+        if len(self) <= sampling.SAMPLE_ROWS:
+            return self._batches(scaling, *self.sample()[:2])
+        return self._batches(scaling, *self._importance.draws(min(2 * len(self), most)))
+
+    def _batches(self, scaling: Scaling, rows: np.ndarray, weights: np.ndarray) -> tuple:
+        """Inputs, targets and weights as [batches, ..., rows in a batch].
 
         Padding is spread evenly, so that each batch is as good a sample as the next.
         """
-        rows = round_to_eighth(first_rows, BATCH)
-        weights = np.pad(self.weights[:first_rows], (0, rows - first_rows))
-        parts = scaling.apply(self.x[:first_rows]), self.scaled_y[:first_rows], weights
-        dealt = (_pad(part, rows).reshape(BATCH, -1, *part.shape[1:]) for part in parts)
+        room = round_to_eighth(len(rows), BATCH)
+        weights = np.pad(weights, (0, room - len(rows)))
+        parts = scaling.apply(self.x[rows]), self.scaled_y[rows], weights
+        dealt = (_pad(part, room).reshape(BATCH, -1, *part.shape[1:]) for part in parts)
         return tuple(np.ascontiguousarray(np.moveaxis(part, 0, -1)) for part in dealt)
-
-    def tree_inputs(self, first_rows: int) -> np.ndarray:
-        rows = padded_rows(first_rows)
-        block = min(rows, ROWS_IN_A_BLOCK)
-        x = np.empty((rows // block, self.x.shape[1], block), np.float32)
-        for column, (shift, scale) in enumerate(zip(*self.formula_scaling, strict=True)):
-            scaled = (self.x[:first_rows, column] - shift) / scale
-            x[:, column] = _pad(scaled, rows).reshape(-1, block)
-        return x
 
     def _moments(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each column's mean and standard deviation, without overflow at any scale."""
@@ -160,6 +175,16 @@ class RealTable(Table):
         return means, spreads
 
 
+def tree_inputs(columns: Iterable[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """The columns of a table of this shape, as float32 [blocks, inputs, rows in a block]."""
+    rows = padded_rows(shape[0])
+    block = min(rows, ROWS_IN_A_BLOCK)
+    x = np.empty((rows // block, shape[1], block), np.float32)
+    for n, column in enumerate(columns):
+        x[:, n] = _pad(column, rows).reshape(-1, block)
+    return x
+
+
 def padded_rows(rows: int) -> int:
     return round_to_eighth(rows, min(round_up(rows, 32), ROWS_IN_A_BLOCK))
 
@@ -168,22 +193,3 @@ def _pad(values: np.ndarray, rows: int) -> np.ndarray:
     """Repeats a real row, where a formula is defined if it is defined at all."""
     padding = [(0, rows - len(values))] + [(0, 0)] * (values.ndim - 1)
     return np.pad(values.astype(np.float32), padding, "edge")
-
-
-def _distinct_rows(columns: list[np.ndarray], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The indices of the distinct rows that have weight, in order of a hash, and their weights."""
-    kept = np.flatnonzero(weights)
-    hashes = np.zeros(len(kept), np.uint64)
-    for column in columns:
-        halves = column[kept] / 2
-        unit = (halves - halves.min()) / (np.ptp(halves) or 1)  # the same in any units
-        hashes = (hashes ^ unit.astype(np.float32).view(np.uint32)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    order = np.argsort(hashes, kind="stable")
-    rows, hashes = kept[order], hashes[order]
-
-    repeats = 1 + np.flatnonzero(hashes[1:] == hashes[:-1])
-    for column in columns:
-        repeats = repeats[column[rows[repeats]] == column[rows[repeats - 1]]]
-    firsts = np.delete(np.arange(len(rows)), repeats)
-    return rows[firsts], np.add.reduceat(weights[rows], firsts)

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxevo.engine.summing import plain_sums
 from jaxevo.model import Model
-from jaxevo.tables.losses import fit_line
+from jaxevo.tables.newton import fit_line
 from jaxevo.tables.real import RealTable
 from jaxevo.task import Task
 from jaxevo.trees.algebra import ADD, DIV, MUL, SUB, simplify
@@ -93,7 +93,7 @@ def _with_short_constants(tree: Tree, table: RealTable) -> Tree:
     """Rounds constants as far as the data allow, so that a formula can be printed exactly."""
     error = table.error_of(tree, _ROWS_TO_ROUND_BY)
     # An exact fit may lose a little, so that 2.4999998 becomes 2.5.
-    allowance = _ROUNDING_COST * error + 0.01 * table.exact * table.baseline
+    allowance = _ROUNDING_COST * error + 0.01 * table.loss.exact * table.baseline
 
     def shortest(base: Tree, places: list[int], choices: tuple[int, ...]) -> Tree:
         for digits in choices:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.engine.summing import plain_sums
-from jaxevo.tables.losses import fit_line
+from jaxevo.tables.newton import fit_line
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.trees.tree import Tree

@@ -8,7 +8,8 @@ from jax import lax
 
 from jaxevo.engine.summing import Summer
 from jaxevo.tables.boolean import Words
-from jaxevo.tables.losses import Loss, fit_line
+from jaxevo.tables.losses import Loss
+from jaxevo.tables.newton import fit_line
 from jaxevo.tables.real import Targets
 
 

@@ -16,7 +16,8 @@ from jaxevo.engine.devices import Backend, longest_first, round_up
 from jaxevo.engine.dispatch import Call, run_jobs
 from jaxevo.engine.summing import lane_sums, plain_sums
 from jaxevo.learning import Lesson, descend
-from jaxevo.tables.losses import Loss, fit_line
+from jaxevo.tables.losses import Loss
+from jaxevo.tables.newton import fit_line
 from jaxevo.tables.real import BATCH, RealTable
 from jaxevo.trees.forest import CONSTANT, FIRST_INPUT, Forest, sizes_of
 from jaxevo.trees.interpreters import lockstep, packing
@@ -37,7 +38,7 @@ def tune(
     """Changes the constants in place."""
     sizes, width = sizes_of(forest), 1024 if backend.wide else 16
     order = longest_first(sizes)
-    x, y, weights = table.on(backend, "formula_batches")
+    x, y, weights = table.on(backend, "formula_lessons")
     batches = x, y[:, output], weights
     function = _Tune(language.primitives, table.loss, lesson.steps, backend.wide)
 

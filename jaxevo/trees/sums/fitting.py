@@ -6,15 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxevo.tables.losses import Loss, misfit
+from jaxevo.tables.losses import Loss
+from jaxevo.tables.newton import fit_linear
 from jaxevo.tables.real import RealTable, padded_rows
+from jaxevo.tables.sampling import Sample
 from jaxevo.trees.algebra import ADD, MUL
 from jaxevo.trees.sums.moves import SPIKE, Geometry
 from jaxevo.trees.symbols import Symbols, fold
 
 MAX_TERMS = 32
-_RIDGE = 1e-12  # keeps a repeated term solvable
-_LOGISTIC_RIDGE = 0.1  # over the number of rows; keeps the weights of a separating sum finite
+
+
+def prior_for(loss: Loss) -> float:
+    """The precision of a prior on standardised weights, which keeps a separating sum finite."""
+    return 0 if loss.degree else 0.1
 
 
 class Term(NamedTuple):
@@ -41,16 +46,15 @@ class Goal:
         return fold(symbols, lambda column: self.columns[column], np.asarray, _apply)[0]
 
     def misfit(self, error: Any) -> Any:
-        return misfit(self.loss, self.evidence, np.maximum(error, self.floor))
+        return self.loss.misfit(self.evidence, np.maximum(error, self.floor))
 
 
-def goal_for(table: RealTable, output: int, rows: int) -> Goal:
-    """On the table's first rows, which are a random sample of it."""
-    columns = np.ascontiguousarray(table.formula_scaling.apply(table.x[:rows]).T)
-    weights = table.weights[:rows] / table.weights[:rows].sum()
-    evidence = table.evidence * rows // len(table)
-    floor = 0.01 * table.exact * (table.baseline or 1) / table.y.shape[1]
-    return Goal(columns, table.scaled_y[:rows, output].copy(), weights, table.loss, evidence, floor)
+def goals_for(table: RealTable, sample: Sample) -> list[Goal]:
+    """One for each output."""
+    rows, weights, evidence = sample
+    columns = np.ascontiguousarray(table.formula_scaling.apply(table.x[rows]).T)
+    floor = 0.01 * table.loss.exact * (table.baseline or 1) / table.y.shape[1]
+    return [Goal(columns, y[rows], weights, table.loss, evidence, floor) for y in table.scaled_y.T]
 
 
 def _apply(primitive: Any, arguments: list[np.ndarray]) -> np.ndarray:
@@ -93,7 +97,7 @@ class Sum:
 
     def misfit_after(self, growth: np.ndarray) -> np.ndarray:
         """An estimate, for a change that multiplies the squared residual by `growth`."""
-        if self.goal.loss.name == "squared":
+        if not self.goal.loss.steps:  # least squares
             return self.goal.misfit(self.error * growth)
         change = self.squared_residual * (growth - 1) / 2
         return self.goal.misfit(np.maximum(self.error + change, 0.1 * self.error))
@@ -137,21 +141,19 @@ class Sum:
         return total
 
 
-def fit(goal: Goal, terms: tuple[Term, ...], near: Sum | None = None) -> Sum:
+def fit(goal: Goal, terms: tuple[Term, ...], near: np.ndarray | None = None) -> Sum:
     """Least squares or, for another loss, Newton's method from the outputs of a nearby sum."""
     design = np.array([np.ones(len(goal.y)), *(term.column for term in terms)])
-    ridge = _LOGISTIC_RIDGE / goal.evidence * (goal.loss.name == "logistic")
-    outputs = np.zeros(len(goal.y)) if near is None else near.outputs
-    for _ in range(max(1, goal.loss.steps)):
-        gradient, curvature = goal.loss.slopes(np, outputs, goal.y)
-        weights, wanted = goal.weights * curvature, outputs - gradient / curvature
-        weighted = design * weights
-        normal = weighted @ design.T
-        inverse = np.linalg.inv(normal + (ridge + _RIDGE * normal.max()) * np.eye(len(design)))
-        coefficients = inverse @ (weighted @ wanted)
-        outputs = coefficients @ design
-    error = float(goal.weights @ goal.loss.of(np, outputs, goal.y))
-    return Sum(goal, terms, coefficients, error, outputs, weights, wanted - outputs, inverse)
+    found = fit_linear(
+        goal.loss,
+        design,
+        goal.y,
+        goal.weights,
+        ridge=prior_for(goal.loss) / goal.evidence,
+        observations=goal.evidence,
+        near=near,
+    )
+    return Sum(goal, terms, *found)
 
 
 def pruned(total: Sum, penalty: float, max_size: int) -> Sum:
@@ -162,7 +164,7 @@ def pruned(total: Sum, penalty: float, max_size: int) -> Sum:
         fits = total.size <= max_size and len(total.terms) <= MAX_TERMS
         if fits and earnings[weakest] > penalty:
             break
-        smaller = fit(total.goal, total.terms[:weakest] + total.terms[weakest + 1 :], total)
+        smaller = fit(total.goal, total.terms[:weakest] + total.terms[weakest + 1 :], total.outputs)
         if fits and smaller.score(penalty) > total.score(penalty):
             break
         total = smaller

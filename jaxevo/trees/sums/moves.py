@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo.engine.summing import Summer
-from jaxevo.tables.losses import is_varied
+from jaxevo.tables.newton import is_varied
 
 SPIKE = 0.3  # a block with more than this share of its variance in one row would fit only that row
 _DEPENDENT = 1e-7

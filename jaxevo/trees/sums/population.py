@@ -14,7 +14,7 @@ from jaxevo.task import Scores, Task
 from jaxevo.trees import formulas
 from jaxevo.trees.interpreters.schedules import measure_trees
 from jaxevo.trees.population import Trees
-from jaxevo.trees.sums.fitting import Sum, fit, goal_for
+from jaxevo.trees.sums.fitting import Goal, Sum, fit, goals_for
 from jaxevo.trees.sums.moves import Moves
 from jaxevo.trees.sums.search import Search
 from jaxevo.trees.sums.terms import make_term
@@ -40,9 +40,8 @@ class Blocks(Trees):
         search = self.searches[self.output]
         if table is not search.workshop.table:
             raise ValueError("these blocks were bred for another table")
-        inputs = table.on(backend, "tree_inputs", search.workshop.rows)
         with host.small_linear_algebra():
-            on_device = inputs, search.current.geometry
+            on_device = self.searches[0].inputs, search.current.geometry
             (growths,) = measure_trees(self.forest, self.language, Moves(), on_device, backend)
             total, stalls = search.after_moves(self.forest, growths)
 
@@ -72,9 +71,12 @@ class Formula(Models):
         return np.full(self.count, sum(total.size for total in self.sums))
 
     def model(self, index: int) -> Tree:
-        with host.small_linear_algebra():
-            parts = [self._on_all_rows(n, total).symbols() for n, total in enumerate(self.sums)]
-        return formulas.in_users_units(parts, self.table)
+        sums = list(self.sums)
+        if len(sums[0].goal.y) < len(self.table):
+            goals = goals_for(self.table, self.table.sample(len(self.table)))
+            with host.small_linear_algebra():
+                sums = list(map(_refitted, sums, goals))
+        return formulas.in_users_units([total.symbols() for total in sums], self.table)
 
     def take(self, members: np.ndarray) -> "Formula":
         return Formula(self.sums, self.table, len(members))
@@ -84,9 +86,8 @@ class Formula(Models):
             raise ValueError("a sum of blocks needs a Regression or a Classification")
         return Scores(*table.fitness(np.full(self.count, table.error_of(self[0]))))
 
-    def _on_all_rows(self, output: int, total: Sum) -> Sum:
-        if len(total.goal.y) == len(self.table):
-            return total
-        goal = goal_for(self.table, output, len(self.table))
-        terms = (make_term(goal, term.symbols, term.nodes, term.size) for term in total.terms)
-        return fit(goal, tuple(term for term in terms if term is not None))
+
+def _refitted(total: Sum, goal: Goal) -> Sum:
+    """The same terms, with weights that fit other rows."""
+    terms = (make_term(goal, term.symbols, term.nodes, term.size) for term in total.terms)
+    return fit(goal, tuple(filter(None, terms)), near=goal.values(total.symbols()))

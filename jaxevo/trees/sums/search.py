@@ -1,12 +1,15 @@
 """The search for one output's sum: greedy climbs, from nothing or from part of the best so far."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxevo.tables.losses import LOSSES
+from jaxevo.tables.real import tree_inputs
 from jaxevo.trees.algebra import terms_of
 from jaxevo.trees.forest import Forest, forest_of, sizes_of
 from jaxevo.trees.primitives import Primitive
@@ -58,6 +61,11 @@ class Search:
         patient = self.climbs - self.best_climb < CLIMBS_TO_SHORTEN
         return self.exact and (self.best.size <= SHORT_ENOUGH or not patient)
 
+    @functools.cached_property
+    def inputs(self) -> jax.Array:
+        """The goal's rows on the device."""
+        return jax.device_put(tree_inputs(self.goal.columns, self.goal.columns.T.shape))
+
     def adopt(self, formula: Symbols) -> None:
         """Climbs on from a formula's terms, if they fit better than the best so far."""
         blocks, language = terms_of(formula), self.workshop.language
@@ -102,7 +110,7 @@ class Search:
             if term is not None:
                 gone = before.terms[moves[index] - 1] if moves[index] else None
                 terms = (*(old for old in total.terms if old is not gone), term)
-                trial = pruned(fit(total.goal, terms, total), self.penalty, self.max_size)
+                trial = pruned(fit(total.goal, terms, total.outputs), self.penalty, self.max_size)
                 total = min(total, trial, key=lambda each: each.score(self.penalty))
 
         gain = before.score(self.penalty) - total.score(self.penalty)
@@ -157,7 +165,7 @@ class Search:
 def log_goal(goal: Goal, y: np.ndarray) -> Goal | None:
     """`y` is in the user's units, as centring rounds small targets away. None if any is zero."""
     sizes = np.abs(y)
-    if goal.loss.name == "logistic" or sizes.min() == 0:
+    if not goal.loss.degree or sizes.min() == 0:
         return None
     logs = np.log(sizes)
     floor = 1e-11 * logs.var() + 1e-30

@@ -17,7 +17,7 @@ from jaxevo.trees.formulas import for_search
 from jaxevo.trees.language import Language
 from jaxevo.trees.primitives import resolve
 from jaxevo.trees.sums import guard
-from jaxevo.trees.sums.fitting import goal_for
+from jaxevo.trees.sums.fitting import goals_for
 from jaxevo.trees.sums.population import Blocks, BlockScores
 from jaxevo.trees.sums.proposals import LONGEST
 from jaxevo.trees.sums.search import Search, log_goal
@@ -65,12 +65,12 @@ class SumOfBlocks(Algorithm[SumState]):
                 f" not {self.max_size}"
             )
         language = Language(resolve(guard.NAMES), task.inputs, self.block_size)
-        rows = min(len(table), self.max_rows)
-        workshop = Workshop(table, language, np.isin(guard.NAMES, self.primitives), rows)
+        sample = table.sample(self.max_rows)
+        allowed = np.isin(guard.NAMES, self.primitives)
+        workshop = Workshop(table, language, allowed, len(sample.rows))
         searches = []
-        for output in range(task.outputs):
-            goal = goal_for(table, output, rows)
-            logs = log_goal(goal, table.y[:rows, output])
+        for goal, y in zip(goals_for(table, sample), table.y.T, strict=True):
+            logs = log_goal(goal, y[sample.rows])
             searches.append(Search(self, workshop, goal, logs, self.max_size // task.outputs))
         with host.small_linear_algebra():
             for model in champions:

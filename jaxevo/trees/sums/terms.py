@@ -25,7 +25,7 @@ class Workshop:
     table: RealTable
     language: Language
     allowed: np.ndarray  # [primitives] bool
-    rows: int  # the table's first, which the search uses
+    rows: int  # the table's first, by which new constants are sized
 
     @functools.cached_property
     def habitat(self) -> Habitat:
@@ -144,7 +144,7 @@ class Workshop:
             if term is None:
                 return None
             terms[n] = term
-        return fit(total.goal, tuple(terms), total)
+        return fit(total.goal, tuple(terms), total.outputs)
 
 
 def make_term(goal: Goal, symbols: Symbols, nodes: np.ndarray, size: int) -> Term | None:

@@ -1,0 +1,1 @@
+"""From a table to the one model that is likely to do best on fresh rows."""

@@ -1,0 +1,76 @@
+"""The rows that judge models, each as if it had been left out of the fit."""
+
+import dataclasses
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from jaxevo.tables.losses import Loss
+from jaxevo.tables.real import RealTable
+
+_MOST_LEVERAGE = 1 - 1e-9
+
+
+class Verdict(NamedTuple):
+    """What speaks for and against one model."""
+
+    losses: np.ndarray  # [rows] each row's, had it been left out
+    charge: float  # for the choices that made the model, in units of misfit
+
+
+@dataclasses.dataclass(frozen=True)
+class Jury:
+    """A table's rows, or a sample of a long one. Targets and outputs are in the search's units."""
+
+    x: np.ndarray  # [rows, inputs] in the user's units
+    y: np.ndarray  # [rows, outputs]
+    weights: np.ndarray  # [rows], which sum to 1
+    shares: np.ndarray  # [rows] the part of a row's weight that leaves with one observation
+    evidence: int
+    loss: Loss
+    floor: float  # an error that counts as none
+
+    @classmethod
+    def of(cls, table: RealTable, most_rows: int) -> Self:
+        rows, weights, evidence = table.sample(most_rows)
+        x = table.x[rows]
+        shares = np.where(_are_lone(x), 0, 1 / table.copies[rows])
+        floor = table.loss.exact * (table.baseline or 1)
+        return cls(x, table.scaled_y[rows], weights, shares, evidence, table.loss, floor)
+
+    def losses(self, outputs: np.ndarray) -> np.ndarray:
+        """[rows] summed over the outputs."""
+        return self.loss.of(np, outputs, self.y).sum(1)
+
+    def misfit(self, error: Any) -> Any:
+        return self.loss.misfit(self.evidence, np.maximum(error, self.floor))
+
+    def score(self, verdict: Verdict) -> float:
+        """Lower is better."""
+        return float(self.misfit(self.weights @ verdict.losses)) + verdict.charge
+
+    def steps(self, outputs: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The least-squares problem that the loss is like near these outputs [..., rows].
+
+        Returns each row's residual and its weight.
+        """
+        corner = max(np.mean(self.loss.of(np, outputs, y) @ self.weights), self.floor)
+        gradient, curvature = self.loss.slopes(np, outputs, y, corner)
+        return -gradient / curvature, np.broadcast_to(self.weights * curvature, outputs.shape)
+
+    def left_out(self, outputs: Any, residuals: np.ndarray, leverages: np.ndarray) -> np.ndarray:
+        """[..., rows] each output after the Newton step that takes its own row out of the fit.
+
+        For least squares and a model that is linear in its constants, this is exact.
+        """
+        own = np.minimum(leverages * self.shares, _MOST_LEVERAGE)
+        return outputs - residuals * own / (1 - own)
+
+
+def _are_lone(x: np.ndarray) -> np.ndarray:
+    """[rows] whether a row alone differs in some column, as a category's only member does.
+
+    No model could predict it from the others, so leaving it out would tell nothing.
+    """
+    differs = x != np.median(x[:3], axis=0)
+    return differs[:, differs.sum(0) == 1].any(1)
