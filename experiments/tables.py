@@ -4,6 +4,7 @@ The folder holds the CSV files that experiments/datasets.py names.
 """
 
 import argparse
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,7 +14,7 @@ from sklearn import datasets as bundled
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -24,6 +25,7 @@ from experiments.speed.timing import time_peer
 from jaxevo import NetworkClassifier, NetworkRegressor, SymbolicClassifier, SymbolicRegressor
 
 MLP_HIDDEN = 100  # scikit-learn's default
+SHORT_TABLES = 40, 60, 80, 100  # rows
 
 
 def scaled(model: object) -> object:
@@ -76,6 +78,26 @@ def network_rows(folder: Path, seeds: range) -> Iterator[list]:
         ]
 
 
+def short_table_rows(folder: Path, seeds: range) -> Iterator[list]:
+    """Each seed draws a table of each length, and the other rows are the test."""
+    ridge, everything = scaled(RidgeCV(alphas=np.logspace(-3, 5, 17))), []
+    for name in datasets.REGRESSION:
+        (x, y), scores = datasets.read(folder, name), []
+        for seed, rows in itertools.product(seeds, SHORT_TABLES):
+            own, fresh = np.split(np.random.default_rng([seed, rows]).permutation(len(x)), [rows])
+            models = SymbolicRegressor(random_state=seed), NetworkRegressor(random_state=seed)
+            fitted = (model.fit(x[own], y[own]) for model in (*models, ridge))
+            scores.append([model.score(x[fresh], y[fresh]) for model in fitted])
+        everything += scores
+        yield [name, *_beside_ridge(np.array(scores))]
+    yield ["all", *_beside_ridge(np.array(everything))]
+
+
+def _beside_ridge(scores: np.ndarray) -> list[str]:
+    worst = (scores[:, :2] - scores[:, 2:]).min(0)
+    return [*(f"{mean:.3f}" for mean in scores.mean(0)), *(f"{lead:+.2f}" for lead in worst)]
+
+
 def classification_rows(folder: Path, seeds: range) -> Iterator[list]:
     tables = {name: datasets.read(folder, name) for name in datasets.CLASSIFICATION}
     tables["wine"] = bundled.load_wine(return_X_y=True)
@@ -107,6 +129,11 @@ PARTS: dict[str, tuple[str, str, Callable]] = {
         "Test MSE, as a geometric mean",
         "`NetworkRegressor`|MLP|over the MLP's|most links|the MLP's links|most s",
         network_rows,
+    ),
+    "short": (
+        "Test R² from 40 to 100 rows, as a mean",
+        "`SymbolicRegressor`|`NetworkRegressor`|ridge|a formula's worst lead|a network's",
+        short_table_rows,
     ),
     "classes": (
         "Mean test accuracy",

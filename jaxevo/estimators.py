@@ -28,6 +28,7 @@ from jaxevo.tables.real import RealTable
 from jaxevo.trees.gp import GP
 from jaxevo.trees.learning_gp import LearningGP
 from jaxevo.trees.sums.sum_of_blocks import SumOfBlocks
+from jaxevo.trees.tree import Tree
 
 DEFAULT_SECONDS = 60  # with neither limit given, this cuts the default generations short
 
@@ -172,6 +173,7 @@ class _Classifier(ClassifierMixin, _Evolved):
 
 class _Symbolic(_Evolved):
     _algorithms = SumOfBlocks, GP, LearningGP
+    best_: Tree
 
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
         most = self.max_size or self._default_size(problem)

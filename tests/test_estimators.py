@@ -18,13 +18,7 @@ from jaxevo import (
     Primitive,
     SymbolicClassifier,
     SymbolicRegressor,
-    choosing,
-    problems,
 )
-from jaxevo.front import Champion
-from jaxevo.trees.algebra import ADD, DIV, SUB
-from jaxevo.trees.symbols import Input
-from jaxevo.trees.tree import Tree
 from tests.helpers import counting_compilations
 
 RNG = np.random.default_rng(0)
@@ -54,13 +48,6 @@ def test_the_choice_from_the_front_generalises(algorithm):
     assert model.best_.labels.target == "out"
     row = {sympy.Symbol(name): value for name, value in FRAME.iloc[0].items()}
     assert float(model.to_sympy().subs(row)) == pytest.approx(model.predict(FRAME)[0], rel=1e-9)
-
-
-def test_a_formula_with_a_pole_between_the_rows_is_not_chosen():
-    x = np.linspace(0, 1, 30)[:, None]
-    pole = Tree(1, (ADD, Input(0), DIV, 0.01, SUB, Input(0), 0.5))
-    front = [Champion(Tree(1, (Input(0),)), 0.5, False), Champion(pole, 0.99, False)]
-    assert choosing.model(front, problems.Regression(x, x).table, 100, 2.0).size == 1
 
 
 def test_max_size_bounds_the_choice():

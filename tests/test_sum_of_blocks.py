@@ -29,7 +29,7 @@ def test_each_move_matches_a_plain_least_squares_fit(backend):
     problem = problems.Regression(X, Y, sample_weight=RNG.random(300))
     blocks, table = after(3, problem), problem.table
     search = blocks.searches[0]
-    on_device = search.workshop.table.tree_inputs(search.workshop.rows), search.current.geometry
+    on_device = search.inputs, search.current.geometry
     (growths,) = measure_trees(blocks.forest, blocks.language, Moves(), on_device, backend)
 
     def squared_error(columns):

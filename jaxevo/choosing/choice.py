@@ -9,7 +9,7 @@ import numpy as np
 from jaxevo.choosing import probes
 from jaxevo.choosing.families import Family
 from jaxevo.choosing.jury import Jury, Verdict
-from jaxevo.choosing.leverage import leverages
+from jaxevo.choosing.leverage import linearised
 from jaxevo.choosing.lines import Line, lines_for
 from jaxevo.front import Champion
 from jaxevo.model import Model
@@ -56,7 +56,7 @@ class Choice:
 
     def best(self, front: Sequence[Champion]) -> Model:
         """Of the front's models and the lines, the likeliest to do well on fresh rows."""
-        _, (best, verdict), (long_line, its_verdict) = self.lines
+        (_, constant), (best, verdict), (long_line, its_verdict) = self.lines
         if best.size > self.max_size:
             raise ValueError(
                 f"max_size is {self.max_size}, and the smallest model has {best.size} nodes"
@@ -68,11 +68,12 @@ class Choice:
         for champion in small:
             if (challenge := self._challenge(champion.model, verdict)) is not None:
                 best, verdict = champion.model, challenge
+        if self.is_strict or long_line.size <= self.max_size:
+            return best
         lead = self.jury.weights @ (verdict.losses - its_verdict.losses)
-        is_needed = (
-            lead > _WORTH_A_LONG_LINE * self.table.baseline and long_line.size > self.max_size
-        )
-        return long_line if is_needed and not self.is_strict else best
+        gain = self.jury.weights @ (constant.losses - its_verdict.losses)
+        is_needed = lead > min(_WORTH_A_LONG_LINE * self.table.baseline, gain / 4)
+        return long_line if is_needed else best
 
     def _challenge(self, model: Model, holder: Verdict) -> Verdict | None:
         """The model's verdict, if it beats the holder's. The cheapest checks come first."""
@@ -83,10 +84,11 @@ class Choice:
             lead = (
                 jury.misfit(self._line_error) - jury.misfit(jury.weights @ losses)
             ) / jury.evidence
-            charge = charges.for_columns(used, model.inputs) + self.family.charge(model, lead)
+            charge = charges.for_columns(used, model.inputs, jury.evidence, jury.loss)
+            charge += self.family.charge(model, lead)
             if not (used and self._beats(Verdict(losses, charge), holder)):
                 return None
-            verdict = Verdict(jury.losses(self.left_out(model, outputs)), charge)
+            verdict = Verdict(self.left_out(model, outputs), charge)
             if not self._beats(verdict, holder):
                 return None
             verdict = Verdict(verdict.losses, charge + self._charge_for_running_off(model))
@@ -108,17 +110,19 @@ class Choice:
         return is_better and without_them(challenger) < without_them(holder)
 
     def left_out(self, model: Model, outputs: np.ndarray) -> np.ndarray:
-        """[rows, outputs] what the model's outputs would be if fitted without each row."""
-        jury, found = self.jury, np.empty_like(outputs)
-        noise = jury.loss.dispersion(jury.weights @ jury.losses(outputs)) / self.table.evidence
+        """[rows] the model's losses, each raised by what leaving its row out would cost."""
+        jury, losses = self.jury, self.jury.losses(outputs)
+        noise = jury.loss.dispersion(jury.weights @ losses) / self.table.evidence
         # The model was fitted to all rows, of which one in a sample stands for several.
         own = self.table.weights[self.table.sample(SAMPLE_ROWS).rows] / jury.weights
         for sensitivity in self.family.sensitivities(model, self.table, jury.x):
-            part = outputs.T[sensitivity.outputs]
-            residuals, weights = jury.steps(part, jury.y.T[sensitivity.outputs])
-            pulls = own * leverages(sensitivity, weights, noise)
-            found.T[sensitivity.outputs] = jury.left_out(part, residuals, pulls)
-        return found
+            part, y = outputs.T[sensitivity.outputs], jury.y.T[sensitivity.outputs]
+            residuals, weights = jury.steps(part, y)
+            fit = linearised(sensitivity, residuals, weights, noise)
+            settled = part + residuals - fit.residuals
+            without = jury.left_out(settled, fit.residuals, own * fit.leverages)
+            losses += (jury.loss.of(np, without, y) - jury.loss.of(np, settled, y)).sum(0)
+        return losses
 
     def _charge_for_running_off(self, model: Model) -> float:
         """For outputs on the probes that pass both the targets' range and the line's output."""

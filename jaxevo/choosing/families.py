@@ -84,7 +84,7 @@ class Formulas(Family):
             gains = np.nan_to_num([ones[0], *_by_constants(part, columns)], posinf=0, neginf=0)
             gains /= np.abs(gains).max(1, keepdims=True).clip(1e-300)
             gains[1:] -= gains[1:].mean(1, keepdims=True)
-            gains[1:] /= gains[1:].std(1, keepdims=True).clip(1e-6)
+            gains[1:] /= gains[1:].std(1, keepdims=True).clip(1e-3)
             sources, own = [[0]] * len(gains), slice(output, output + 1)
             yield Sensitivity(own, gains[:, None], sources, ones, prior_for(table.loss))
 
@@ -112,7 +112,7 @@ def _by_constants(symbols: Symbols, columns: list[np.ndarray]) -> Iterator[np.nd
 
 def _slope(function: NamedFunction, arguments: list[np.ndarray], n: int, value: Any) -> Any:
     """By the n-th argument. A difference serves users' own functions as well as ours."""
-    step = 1e-7 * (np.abs(arguments[n]) + 1e-3 * np.abs(arguments[n]).mean()) + 1e-300
+    step = 1e-5 * (np.abs(arguments[n]) + 1e-3 * np.abs(arguments[n]).mean()) + 1e-300
     nudged = [*arguments[:n], arguments[n] + step, *arguments[n + 1 :]]
     return (function.apply(np, *nudged) - value) / step
 
@@ -145,13 +145,14 @@ class Networks(Family):
         inputs, count, outputs = network.inputs, len(network.nodes), network.outputs
         values = np.full((inputs + count + 1, len(x)), _BIAS_SCALE)  # the last is what biases read
         values[:inputs] = table.network_scaling.apply(x).T
-        weights, slopes = np.zeros((count, inputs + count + 1)), np.empty((count, len(x)))
+        weights = np.zeros((count, inputs + count + 1))
+        totals, slopes = np.empty((2, count, len(x)))
         for n, (activation, bias, links) in enumerate(network.nodes):
             for source, weight in links:
                 weights[n, source] += weight
-            total = weights[n] @ values + bias
-            values[inputs + n] = activation.apply(np, total)
-            slopes[n] = _slope(activation, [total], 0, values[inputs + n])
+            totals[n] = weights[n] @ values + bias
+            values[inputs + n] = activation.apply(np, totals[n])
+            slopes[n] = _slope(activation, [totals[n]], 0, values[inputs + n])
 
         gains = np.zeros((count, outputs, len(x)))  # of each output, by each node's weighted sum
         gains[-outputs:] = np.eye(outputs)[..., None]
@@ -160,4 +161,5 @@ class Networks(Family):
                 gains[n] += weights[reader, inputs + n] * gains[reader]
             gains[n] *= slopes[n]
         sources = [[*(source for source, _ in node.links), -1] for node in network.nodes]
-        yield Sensitivity(slice(None), gains, sources, values, self.weight_decay)
+        reach = np.einsum("nor,nr->or", gains, totals)
+        yield Sensitivity(slice(None), gains, sources, values, self.weight_decay, reach)

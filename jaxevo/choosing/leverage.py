@@ -6,7 +6,8 @@ import numpy as np
 from scipy import linalg, optimize
 
 _MOST_PRODUCTS = 1e9  # for exact leverages
-_STIFFEST = 1e11  # the most that the rows may outweigh the prior by, within float64's reach
+_STIFFEST = 1e9  # the most that the rows may outweigh the prior by, as derivatives are rounded
+_MEMORISED = 0.75  # a mean leverage above which residuals tell nothing about fresh rows
 
 
 class Sensitivity(NamedTuple):
@@ -20,44 +21,60 @@ class Sensitivity(NamedTuple):
     sources: list[list[int]]
     values: np.ndarray  # [sources, rows]
     prior: float  # the precision of a normal prior on each constant
+    # [outputs, rows] Σ constant × derivative, if training may have stopped short of the best fit
+    reach: np.ndarray | None = None
 
 
-def leverages(sensitivity: Sensitivity, row_weights: np.ndarray, noise: float) -> np.ndarray:
-    """[outputs, rows] the diagonal of the hat matrix, for the model's linear approximation.
+class LinearisedFit(NamedTuple):
+    """The best fit of a model's linear approximation. Both arrays are [outputs, rows]."""
 
-    `noise` is the variance of the mean of the rows, whose weights are [outputs, rows].
-    """
-    _, gains, sources, values, prior = sensitivity
-    gains, squares = gains * np.sqrt(row_weights), values**2
-    reaches = sum(gain**2 * squares[own].sum(0) for gain, own in zip(gains, sources, strict=True))
-    ridge = max(prior * noise, np.sum(reaches) / _STIFFEST, 1e-300)
-    constants, cases = sum(map(len, sources)), row_weights.size
+    residuals: np.ndarray
+    leverages: np.ndarray  # the diagonal of the hat matrix
+
+
+def linearised(
+    sensitivity: Sensitivity, residuals: np.ndarray, row_weights: np.ndarray, noise: float
+) -> LinearisedFit:
+    """From the model's own residuals. `noise` is the variance of the mean of the rows."""
+    _, gains, sources, values, prior, reach = sensitivity
+    roots, squares = np.sqrt(row_weights), values**2
+    groups = list(zip(gains * roots, sources, strict=True))
+    lengths = np.sum([gain**2 * squares[own].sum(0) for gain, own in groups], 0)
+    ridge = max(prior * noise, lengths.sum() / _STIFFEST, 1e-300)
+    constants, cases = sum(map(len, sources)), residuals.size
     if constants * cases * min(constants, cases) > _MOST_PRODUCTS:
-        return _if_unrelated(np.asarray(reaches) / ridge, constants)
+        leverages = _if_unrelated(lengths / ridge, constants)
+        return LinearisedFit(
+            residuals + (np.inf if leverages.mean() > _MEMORISED else 0), leverages
+        )
 
-    groups = (gain * values[own, None] for gain, own in zip(gains, sources, strict=True))
-    jacobian = np.concatenate(list(groups)).reshape(constants, cases) / np.sqrt(ridge)
-    if constants <= cases:
-        found = _squared_lengths(jacobian @ jacobian.T, jacobian)
-    else:
-        found = 1 - _squared_lengths(jacobian.T @ jacobian, np.eye(cases))
-    return found.reshape(row_weights.shape)
+    jacobian = np.concatenate([gain * values[own, None] for gain, own in groups])
+    jacobian = jacobian.reshape(constants, cases) / np.sqrt(ridge)
+    # The hat matrix is root.T × root, or else the identity less that.
+    is_long = constants <= cases
+    root = _root(jacobian, jacobian) if is_long else _root(jacobian.T, np.eye(cases))
+    diagonal = (root**2).sum(0).reshape(residuals.shape)
+    if reach is not None:
+        wanted = (residuals + reach) * roots
+        product = (root.T @ (root @ wanted.ravel())).reshape(residuals.shape)
+        residuals = (wanted - product if is_long else product) / roots
+    return LinearisedFit(residuals, diagonal if is_long else 1 - diagonal)
 
 
-def _squared_lengths(gram: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """The diagonal of vectors.T (gram + 1)⁻¹ vectors."""
-    factor = np.linalg.cholesky(gram + np.eye(len(gram)))
-    return (linalg.solve_triangular(factor, vectors, lower=True, check_finite=False) ** 2).sum(0)
+def _root(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Its square is vectors.T (matrix × matrix.T + 1)⁻¹ vectors."""
+    factor = np.linalg.cholesky(matrix @ matrix.T + np.eye(len(matrix)))
+    return linalg.solve_triangular(factor, vectors, lower=True, check_finite=False)
 
 
-def _if_unrelated(reaches: np.ndarray, constants: int) -> np.ndarray:
+def _if_unrelated(lengths: np.ndarray, constants: int) -> np.ndarray:
     """An estimate from above: the leverages if each row pulled in a random direction.
 
     They add up to the constants that the rows, rather than the prior, have settled.
     """
 
     def given(unsettled: float) -> np.ndarray:
-        return reaches * unsettled / (1 + reaches * unsettled)
+        return lengths * unsettled / (1 + lengths * unsettled)
 
     def surplus(log_unsettled: float) -> float:
         unsettled = np.exp(log_unsettled)

@@ -14,6 +14,7 @@ MOST_COLUMNS = 500  # of a wider table, a line uses those that correlate most wi
 _SUBSETS = 1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64, 96, 128
 _PATIENCE = 3  # larger subsets that gain nothing, after which only the whole is tried
 _PRIORS = np.logspace(-4, 6, 21)  # precisions of a normal prior on standardised slopes
+_STRIDE = 4  # between the priors that are tried, where each takes a fit of its own
 # A shorter line is easier to read, but that is never worth more than a little of the fitness.
 _FOR_A_TERM, _MOST_FITNESS_FOR_BREVITY = 3.5, 0.01
 
@@ -27,6 +28,13 @@ class Line(NamedTuple):
     charge: float
 
 
+class _Trial(NamedTuple):
+    error: float  # on left-out rows
+    prior: float
+    coefficients: np.ndarray
+    left_out: np.ndarray
+
+
 @dataclasses.dataclass(frozen=True)
 class Ridge:
     """Ridge regression of one output, under the jury's loss."""
@@ -38,20 +46,31 @@ class Ridge:
         """The coefficients for columns z [terms, rows], and each row's output if left out."""
         jury, design = self.jury, np.vstack([np.ones(len(self.y)), z])
 
-        def under(prior: float, near: np.ndarray | None) -> np.ndarray:
+        def under(prior: float, near: np.ndarray) -> np.ndarray:
             settings = {"ridge": prior / jury.evidence, "observations": jury.evidence}
             fit = fit_linear(jury.loss, design, self.y, jury.weights, near=near, **settings)
             return fit.coefficients
 
-        # Where the loss is no parabola, the best prior depends on the fit, and the fit on it.
-        outputs = under(1, None) @ design if jury.loss.steps else np.zeros(len(self.y))
-        for _ in range(2 if jury.loss.steps else 0):
-            outputs = under(self._best_step(z, outputs, _PRIORS)[0], outputs) @ design
-        prior, left_out = self._best_step(z, outputs, _PRIORS)
-        coefficients = under(prior, outputs)
-        if jury.loss.steps:
-            left_out = self._best_step(z, coefficients @ design, np.array([prior]))[1]
-        return coefficients, left_out
+        def tried(prior: float, near: np.ndarray) -> _Trial:
+            coefficients = under(prior, near)
+            _, left_out = self._best_step(z, coefficients @ design, np.array([prior]))
+            error = jury.weights @ jury.loss.of(np, left_out, self.y)
+            return _Trial(error, prior, coefficients, left_out)
+
+        level = np.full(len(self.y), jury.loss.constant(self.y, jury.weights))
+        prior, left_out = self._best_step(z, level, _PRIORS)
+        if not jury.loss.steps:  # that step was the whole fit
+            return under(prior, level), left_out
+        best = tried(first := max(prior, 0.1), level)
+        for factor in (1 / _STRIDE, _STRIDE):
+            while len(z) and _PRIORS[0] < best.prior * factor < _PRIORS[-1]:
+                trial = tried(best.prior * factor, best.coefficients @ design)
+                if not jury.misfit(trial.error) < jury.misfit(best.error) - 0.1:
+                    break
+                best = trial
+            if best.prior != first:
+                break
+        return best.coefficients, best.left_out
 
     def order(self, z: np.ndarray, outputs: np.ndarray, count: int) -> list[int]:
         """Forward selection: each next column is the one that explains most of what is left."""
@@ -111,10 +130,10 @@ def lines_for(jury: Jury, z: np.ndarray, y: np.ndarray, sizes: np.ndarray, room:
         coefficients, left_out = ridge.fit(z[columns])
         losses = jury.loss.of(np, left_out, y)
         error = jury.weights @ losses
-        most = jury.misfit(error + _MOST_FITNESS_FOR_BREVITY * baseline) - jury.misfit(error)
-        brevity = min(_FOR_A_TERM * len(columns), most * np.log2(1 + len(columns)) / 4)
-        charge = charges.for_columns(len(columns), offered) + brevity
-        return Line(columns, coefficients, losses, charge)
+        spare = np.clip((baseline - error) / 10, 0, _MOST_FITNESS_FOR_BREVITY * baseline)
+        most = (jury.misfit(error + spare) - jury.misfit(error)) * np.log2(1 + len(columns)) / 4
+        charge = charges.for_columns(len(columns), offered, jury.evidence, jury.loss)
+        return Line(columns, coefficients, losses, charge + min(_FOR_A_TERM * len(columns), most))
 
     def score(line: Line) -> float:
         return jury.score(Verdict(line.losses, line.charge))

@@ -1,4 +1,4 @@
-"""Rows that look like mistakes: a few, far from what the others predict, and with nothing in common."""
+"""Rows that look like mistakes: few, far from what the others predict, with nothing in common."""
 
 import dataclasses
 
@@ -43,7 +43,7 @@ def by_a_model(table: RealTable, model: Model, earlier: np.ndarray) -> np.ndarra
 def _can_have_mistakes(table: RealTable) -> bool:
     """In a tally, or among classes, a rare answer is information."""
     is_plain = table.labels.classes is None and table.copies.max() == 1
-    return is_plain and len(table) >= _FEWEST_ROWS and _spread(table.scaled_y[:, 0]) > 0
+    return bool(is_plain and len(table) >= _FEWEST_ROWS and _spread(table.scaled_y[:, 0]))
 
 
 def _spread(values: np.ndarray) -> np.ndarray:
@@ -112,23 +112,39 @@ def _far_rows(table: RealTable, residuals: np.ndarray, needs_gap: bool) -> np.nd
     far, counts = oddness[ranked[:-1]], np.arange(1, most + 1)
     matter = (far > _FAR) & (far**2 * counts > _LEAST_EFFECT * len(oddness))
     stand_apart = far > _GAP * oddness[ranked[1:]]
-    # Leaving out a tail is harmless if the mean would not shift by more than chance.
-    tail = residuals[ranked[:-1]]
-    are_balanced = np.abs(np.sign(tail).cumsum()) < 2.5 * np.sqrt(counts)
-    allowed = matter & (stand_apart | (are_balanced & (not needs_gap)))
+    # Cutting off the tails of the noise shifts its mean, unless they are alike on both sides.
+    is_symmetric = abs(np.sign(residuals[ranked]).sum()) < 2.5 * np.sqrt(len(ranked))
+    allowed = matter & (stand_apart | (is_symmetric and not needs_gap))
     return np.sort(ranked[: counts[allowed].max(initial=0)])
 
 
 def _without_patterns(table: RealTable, residuals: np.ndarray, far: np.ndarray) -> np.ndarray:
-    """Rows that miss in the same way, in a corner of the inputs of their own, are a finding."""
-    if len(far) < _FEWEST_IN_A_PATTERN:
-        return far
-    others = np.setdiff1d(np.arange(min(len(table), _ROWS_TO_FIT)), far)
+    """A row whose neighbours have much the same target is a finding, such as a step or a peak.
+
+    Neighbours share a leaf of a shallow decision tree. A wild input would be a leaf by itself.
+    """
+    far = far[~_have_their_own_level(table.x, far)]
     tame = far[~_are_wild(table.x[far], table.x[:_ROWS_TO_FIT])]
-    if len(tame) < _FEWEST_IN_A_PATTERN:
+    if not len(tame):
         return far
-    rows, signs = np.append(tame, others), np.sign(residuals[tame])
-    x = table.network_scaling.apply(table.x[rows])
-    tree = DecisionTreeRegressor(max_depth=3, min_samples_leaf=_FEWEST_IN_A_PATTERN, random_state=0)
-    tree.fit(x, np.append(signs, np.zeros(len(others))))
-    return np.setdiff1d(far, tame[tree.predict(x[: len(tame)]) * signs > 0.9])
+    y, rows = table.scaled_y[:, 0], np.union1d(table.sample(_ROWS_TO_FIT).rows, tame[:_ROWS_TO_FIT])
+    x = table.network_scaling.apply(table.x).astype(np.float32)
+    tree = DecisionTreeRegressor(max_depth=4, min_samples_leaf=_FEWEST_IN_A_PATTERN, random_state=0)
+    leaves = tree.fit(x[rows], y[rows]).apply(x)
+    for leaf in np.unique(leaves[tame]):
+        own = tame[leaves[tame] == leaf]
+        # Both quartiles, so that two mistakes in a small leaf do not vouch for each other.
+        quartiles = np.quantile(y[leaves == leaf], [0.25, 0.75])
+        is_usual = np.abs(y[own, None] - quartiles).max(1) < np.abs(residuals[own]) / 3
+        far = np.setdiff1d(far, own[is_usual])
+    return far
+
+
+def _have_their_own_level(x: np.ndarray, far: np.ndarray) -> np.ndarray:
+    """[far] whether a row has the rare one of a column's two values, as mostly far rows do."""
+    found = np.zeros(len(far), bool)
+    for column in x.T if len(far) else ():
+        is_rare = column != np.median(column[:_ROWS_TO_FIT])
+        if 0 < is_rare.sum() <= 2 * is_rare[far].sum():
+            found |= is_rare[far]
+    return found

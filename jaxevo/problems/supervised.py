@@ -47,7 +47,8 @@ class Supervised(TableProblem):
         memorised = constants * (1 if table.loss.degree else 2) / model.outputs
         misfits = table.criterion(np.array([0, 1]), 0, 0)
         gain = (misfits[0] - misfits[1]) * (1 - memorised / table.evidence)
-        charge = charges.for_columns(columns, model.inputs) + 2 * (model.size - constants)
+        charge = charges.for_columns(columns, model.inputs, table.evidence, table.loss)
+        charge += 2 * (model.size - constants)
         return not columns or bool(gain > charge)
 
 

@@ -2,13 +2,23 @@
 
 import math
 
-_FOR_ANY_COLUMN = 3.0
+from jaxevo.tables.losses import Loss
+
 FOR_AN_OPERATOR = 0.7  # times the search's penalty for a node
+_FOR_PICKING = 4.0
+_FOR_ALL_COLUMNS = 1.0, 7.0  # of a long table, and of a wide one
 
 
-def for_columns(used: int, offered: int) -> float:
-    """Twice the logarithm of the ways to pick them: about what the luckiest pick gains on noise."""
+def for_columns(used: int, offered: int, observations: int, loss: Loss) -> float:
+    """About what the luckiest pick of so many columns gains on noise."""
     if not used:
         return 0
+    # A faint signal still ranks classes usefully, where it would hardly change a number.
+    caution = 1 if loss.degree else 0.5
+    if used == offered:
+        long, wide = _FOR_ALL_COLUMNS
+        return caution * (long + (wide - long) * offered / (offered + observations))
     ways = math.lgamma(offered + 1) - math.lgamma(used + 1) - math.lgamma(offered - used + 1)
-    return _FOR_ANY_COLUMN + math.log(offered) + 2 * ways
+    # With few rows to spare, each lucky column makes the next one's luck count for more.
+    spare = max(observations - 2 * used, 1)
+    return caution * _FOR_PICKING + 2 * ways * observations / spare

@@ -3,6 +3,7 @@
 import numpy as np
 
 _CERTAIN = 10_000  # the observations that a row of a whole truth table counts as
+_GLANCE = 100  # rows, which show at once that most columns have too many values
 
 
 def merge(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -40,26 +41,48 @@ def copies(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
     A row that was copied or weighted is still one observation. There are two exceptions.
     """
-    if _is_truth_table(x, y):
-        return np.full(len(x), _CERTAIN)
     is_whole = (weights == np.round(weights)).all() and weights.sum() < 2**53
+    if _is_truth_table(x, y, is_whole and weights.min() > 1):
+        return np.full(len(x), _CERTAIN)
     if is_whole and weights.max() > weights.min() and _is_tally(x, y):
         return weights / np.gcd.reduce(weights.astype(int))
     return np.ones(len(x))
 
 
-def _is_truth_table(x: np.ndarray, y: np.ndarray) -> bool:
-    """Every combination of two-valued inputs is there, with one answer: nothing is unseen."""
-    if len(x) != 2 ** x.shape[1] or len(np.unique(x, axis=0)) < len(x):
+def _is_truth_table(x: np.ndarray, y: np.ndarray, is_repeated: bool) -> bool:
+    """Every combination of categories is there, with one sure answer: nothing is unseen."""
+    if _combinations(x, most_levels=2) != len(x) or _distinct(x) < len(x):
         return False
-    has_few_answers = len(np.unique(y, axis=0)) <= max(2, len(y) / 2)
-    return has_few_answers and all(len(np.unique(column)) == 2 for column in x.T)
+    return is_repeated or _distinct(y) <= max(2, len(y) / 2)
 
 
 def _is_tally(x: np.ndarray, y: np.ndarray) -> bool:
     """Inputs and targets each take so few values that separate observations can coincide."""
+    if _distinct(y) > 0.9 * len(y):
+        return False
+    return _distinct(x) <= 0.9 * len(x) or _combinations(x, len(x) // 2) <= 2 * len(x)
 
-    def recurs(part: np.ndarray) -> bool:
-        return len(np.unique(_hashes([*part.T], np.arange(len(part))))) <= 0.9 * len(part)
 
-    return recurs(y) and recurs(x)
+def _distinct(rows: np.ndarray) -> int:
+    return len(np.unique(_hashes([*rows.T], np.arange(len(rows)))))
+
+
+def _combinations(x: np.ndarray, most_levels: int) -> float:
+    """Of the columns' values, or infinity if there are far more than rows.
+
+    Neighbouring flags that are never set together count as one column of categories.
+    """
+    count, flags, taken = 1, 0, np.zeros(len(x), bool)  # the last two are of the present group
+    for column in x.T:
+        if len(np.unique(column[:_GLANCE])) > most_levels or count > 2 * len(x):
+            return np.inf
+        if (levels := len(np.unique(column))) > most_levels:
+            return np.inf
+        if levels != 2:
+            count *= levels
+            continue
+        is_set = column == column.max()
+        if (is_set & taken).any():
+            count, flags, taken = count * (flags + (not taken.all())), 0, np.zeros(len(x), bool)
+        flags, taken = flags + 1, taken | is_set
+    return count * (flags + (not taken.all()))
