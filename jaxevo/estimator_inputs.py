@@ -1,4 +1,4 @@
-"""Checks what the estimators are given: arrays as scikit-learn does, and frames by their columns."""
+"""Checks what estimators are given: arrays as scikit-learn does, and frames by their columns."""
 
 from typing import Any
 

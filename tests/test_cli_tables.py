@@ -1,49 +1,10 @@
 import csv
 import io
-import json
 
-import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.cli import main as cli
-
-RNG = np.random.default_rng(0)
-ROWS = [
-    (f"{a:.2f}", f"{b:.2f}", f"{2 * a * b + 1:.4f}") for a, b in RNG.uniform(1, 9, (40, 2)).round(2)
-]
-LINES = ["mass,speed,Push", *map(",".join, ROWS)]
-CLEAN = "\n".join(LINES) + "\n"
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(cli, "_set_up_jax", lambda: None)
-    monkeypatch.chdir(tmp_path)
-
-    def run(text, *arguments):
-        (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        try:
-            status = cli.main(arguments)
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def fit(command):
-    def run(text, *options, target="Push"):
-        arguments = "fit", "t.csv", "--target", target, "--generations", "30", "--json", *options
-        status, out, err = command(text, *arguments)
-        return json.loads(out) if status == 0 else err
-
-    return run
-
-
-def with_column(name, cells):
-    return "\n".join(f"{cell},{line}" for cell, line in zip([name, *cells], LINES, strict=True))
+from tests.commands import CLEAN, LINES, ROWS, command, fit, in_a_folder, with_column  # noqa: F401
 
 
 def with_cell(cell):
@@ -63,9 +24,17 @@ def with_cell(cell):
         (CLEAN.replace("Push", " PUSH"), []),
         ("\n".join('"' + line.replace(",", '";"') + '"' for line in LINES), []),
         (CLEAN.replace(",", ";").replace(".", ","), ["--decimal", ","]),
+        (CLEAN.replace(",", ";").replace(".", ","), []),
+        (CLEAN.replace(",", "\t").replace(".", ","), []),
+        (CLEAN.replace(",", "|"), ["--separator", "|"]),
+        ("\n".join(f"{a:>8} {b:>7} {c:>12} " for a, b, c in csv.reader(LINES)), []),
+        ("\n".join(f"{a}  {b}\t{c}" for a, b, c in csv.reader(LINES)), ["--separator", "space"]),
+        (CLEAN.replace("\n", "\r"), []),
+        (CLEAN.encode("utf-16"), []),
+        (CLEAN.encode("utf-16-be"), []),
     ],
 )
-def test_a_file_as_people_save_it_gives_the_clean_files_result(fit, text, options):
+def test_a_file_as_people_save_it_gives_the_clean_files_result(text, options):
     summary = fit(text, *options)
     assert summary["formula"] == "2 * mass * speed + 1"
     assert (summary["train"]["rows"], summary["test"]["rows"], summary["left_out"]) == (30, 10, [])
@@ -75,9 +44,24 @@ def test_a_file_as_people_save_it_gives_the_clean_files_result(fit, text, option
 @pytest.mark.parametrize(
     ("text", "note"),
     [
-        (with_column("who", ['"Smith, J"'] * 40), "column 'who': it holds text or dates"),
-        (with_column("day", ["01.02.2024"] * 40), "column 'day': it holds text or dates"),
-        (with_column("", range(40)), "column '(column 1)': it only numbers the rows"),
+        (with_column("who", ['"Smith, J"'] * 40), "column 'who': it is the same in every row"),
+        (
+            with_column("who", [f"S{n}" for n in range(40)]),
+            "column 'who': its text differs in every row",
+        ),
+        (
+            with_column("note", [f'"{n % 30} a, b,\nc, d, e"' for n in range(40)]),
+            "column 'note': its text hardly repeats (30 different values in 40 rows)",
+        ),
+        (
+            with_column("day", ["3 May 2024", "9 May 2024"] * 20),
+            "column 'day': it holds dates or times",
+        ),
+        ("Results\n" + CLEAN, "1 row (line 1): above the header"),
+        ("Push,,\nRows,40\n\n" + CLEAN, "2 rows (lines 1, 2): above the header"),
+        (CLEAN.replace("Push", "Push\nkg,m/s,N"), "1 row (line 2): words in place of numbers"),
+        (CLEAN + "\nSource: our lab\n", "1 row (line 43): words in place of numbers"),
+        (with_column("day", ["01.02.2024"] * 40), "column 'day': it holds dates or times"),
         (with_column("rare", [1] + [""] * 39), "column 'rare': 39 of its 40 cells are missing"),
         (with_cell("NA"), "1 row (line 5): missing cells in 'mass' (1)"),
         (
@@ -87,7 +71,7 @@ def test_a_file_as_people_save_it_gives_the_clean_files_result(fit, text, option
         (with_cell(" ? "), "1 row (line 5): missing cells in 'mass' (1)"),
     ],
 )
-def test_nothing_is_left_out_silently(fit, text, note):
+def test_nothing_is_left_out_silently(text, note):
     summary = fit(text)
     assert (summary["left_out"], summary["formula"]) == ([note], "2 * mass * speed + 1")
 
@@ -95,11 +79,10 @@ def test_nothing_is_left_out_silently(fit, text, note):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace(",", ";").replace(".", ","), "if that is a decimal comma, pass --decimal ,"),
-        ("Results\n" + CLEAN, "line 1 names 1 of 3 columns; if it is a title"),
-        ("Results,,\n\n" + CLEAN, "line 1 names 1 of 3 columns; if it is a title"),
         ("\n".join(LINES[1:]), "add a header"),
-        (CLEAN.replace(",", "   "), "the columns are aligned with spaces"),
+        (with_cell("").replace(",", "   "), "line 5 has 2 cells, and the header 3"),
+        (with_cell('"1,5"'), "line 5: 'mass' is '1,5', not a plain number; the decimal mark is"),
+        (with_column("note", ['"big', *"x" * 39]), "line 2: a quotation mark"),
         (with_cell("1O.5"), "line 5: 'mass' is '1O.5', not a plain number"),
         (with_column("note", ['"big', *"abc", '5"', *"x" * 35]), "line 2: a quotation mark"),
         (
@@ -109,35 +92,37 @@ def test_nothing_is_left_out_silently(fit, text, note):
         (with_column("load", ["4.5 kg"] * 40), "'load' is '4.5 kg', not a plain number"),
         (with_cell("inf"), "line 5: 'mass' is infinite"),
         (with_column("cost", ["$4"] * 40), "line 2: 'cost' is '$4', not a plain number"),
-        (with_cell("1,2"), "Expected 3 fields in line 5, saw 4"),
+        (with_cell("1,2"), "line 5 has 4 cells, and the header 3"),
         (CLEAN.replace("speed", "mass"), "two columns named 'mass'"),
         (CLEAN.replace("Push", "Pull"), "no column 'Push'; it has 'mass', 'speed', 'Pull'"),
-        (CLEAN.encode("utf-16"), "is not UTF-8 text"),
-        ("\n".join(LINES[:4]), "3 complete rows, and a fit needs 8"),
+        (bytes(range(256)), "is not text, a workbook or Parquet"),
+        ("\n".join(LINES[:3]), "2 complete rows, and a fit needs 3"),
         (LINES[0], "no rows below its header"),
         ("", "is empty"),
     ],
 )
-def test_what_cannot_be_read_for_certain_gets_one_line_with_the_cause(fit, text, message):
+def test_what_cannot_be_read_for_certain_gets_one_line_with_the_cause(text, message):
     (line,) = fit(text).splitlines()
     assert message in line
 
 
-def test_saving_never_overwrites_the_table(fit, tmp_path):
+def test_saving_never_overwrites_the_table(tmp_path):
     assert "would overwrite the table" in fit(CLEAN, "--save", "./t.csv")
     assert (tmp_path / "t.csv").read_text() == CLEAN
 
 
-def test_text_output_has_the_formula_the_held_out_error_and_the_device(command):
+def test_text_output_has_the_formula_the_held_out_error_and_the_device():
     _, out, _ = command(CLEAN, "fit", "t.csv", "--target", "push", "--generations", "30")
-    formula, _, held_out, size = out.splitlines()
+    formula, _, held_out, constant, linear, size = out.splitlines()
     assert formula == "Push = 2 * mass * speed + 1"
     assert held_out.startswith("Held out 10 rows: RMSE ")
+    assert constant.startswith("  a constant gets RMSE ")
+    assert linear.startswith("  a linear model gets RMSE ")
     assert size.startswith("Size 7, found in ")
 
 
 @pytest.mark.parametrize("model", ["formula", "gp", "network"])
-def test_predict_matches_columns_by_name_and_keeps_a_line_for_each_row(fit, command, model):
+def test_predict_matches_columns_by_name_and_keeps_a_line_for_each_row(model):
     fit(CLEAN, "--save", "m.json", "--model", model)
     status, out, err = command(
         "note;SPEED;mass\na;2;3\nNA;NA;NA\nc;5;6\n", "predict", "m.json", "t.csv"
@@ -153,7 +138,7 @@ def test_predict_matches_columns_by_name_and_keeps_a_line_for_each_row(fit, comm
 @pytest.mark.parametrize(
     ("labels", "written"), [(["007", "1"], ["007", "1"]), (["=1+1", "-2"], ["'=1+1", "-2"])]
 )
-def test_classes_come_back_as_they_were_written_but_inert(fit, command, labels, written):
+def test_classes_come_back_as_they_were_written_but_inert(labels, written):
     text = with_column("kind", [labels[float(row[0]) > 5] for row in ROWS])
     summary = fit(
         text, "--save", "m.json", "--ignore", "push", "--task", "classification", target="kind"
@@ -163,7 +148,7 @@ def test_classes_come_back_as_they_were_written_but_inert(fit, command, labels, 
     assert out.splitlines() == ["kind", *written]
 
 
-def test_a_class_that_looks_missing_is_named_and_can_be_kept(fit):
+def test_a_class_that_looks_missing_is_named_and_can_be_kept():
     text = with_column("region", ["EU", "NA", "-", "EU"] * 10)
     (note,) = fit(text, target="region")["left_out"]
     assert note.endswith("'region' (10); if 'NA' is a class, pass --missing ''")
@@ -171,7 +156,7 @@ def test_a_class_that_looks_missing_is_named_and_can_be_kept(fit):
     assert (summary["left_out"], summary["formula"].count("\n")) == ([], 2)
 
 
-def test_predict_reads_a_single_column_with_decimal_commas(fit, command):
+def test_predict_reads_a_single_column_with_decimal_commas():
     fit(
         with_column("double", [2 * float(row[0]) for row in ROWS]),
         "--save",
@@ -184,3 +169,24 @@ def test_predict_reads_a_single_column_with_decimal_commas(fit, command):
     )
     out = command("mass\n1,5\nNA\n2,5\n", "predict", "m.json", "t.csv", "--decimal", ",")[1]
     assert out.splitlines() == ["double", "3.0", '""', "5.0"]
+
+
+def test_predict_reads_a_single_column_whose_name_has_a_space():
+    fit("body mass,Push\n1,3\n2,6\n4,12\n5,15\n", "--save", "m.json")
+    assert command("body mass\n1.5\n", "predict", "m.json", "t.csv")[1] == "Push\n4.5\n"
+
+
+def test_predict_needs_only_the_columns_that_the_formula_uses():
+    fit(with_column("idle", [n * 7 % 5 + 0.5 for n in range(40)]), "--save", "m.json")
+    assert command("mass,speed\n2,3\n", "predict", "m.json", "t.csv") == (0, "Push\n13.0\n", "")
+
+
+def test_predict_reads_categories_and_names_those_that_it_does_not_know():
+    sites = ["north", "NA", "south", "north"] * 10
+    rows = [f"{s},{a},{float(a) + 3 * (s == 'NA')}" for s, (a, *_) in zip(sites, ROWS, strict=True)]
+    fit("\n".join(["site,mass,Push", *rows]), "--save", "m.json", "--missing", "")
+    new = "mass,site\n1,NA\n1, North\n1,west\n1,\n2,south\nTotal,\n"
+    status, out, err = command(new, "predict", "m.json", "t.csv")
+    assert (status, out.split()) == (0, ["Push", "4.0", "1.0", '""', '""', "2.0", '""'])
+    assert "(line 4): 'site' has a category that the model was not fitted on, as 'west'" in err
+    assert "(line 5): missing cells" in err

@@ -16,7 +16,7 @@ import jax
 import jaxevo
 from jaxevo import problems
 from jaxevo.algorithm import Algorithm
-from jaxevo.cli import BAD_INPUT, INTERRUPTED, files
+from jaxevo.cli import BAD_INPUT, INTERRUPTED, files, table_options
 from jaxevo.evolve import evolve
 from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
@@ -74,20 +74,11 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--population", type=int)
 
     fit = commands.add_parser("fit", help="find a formula or a network for a column of a table")
-    fit.set_defaults(command=lambda options: _tables().fit(options))
-    fit.add_argument("table", type=Path, help="a CSV file with a header")
-    fit.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
-    fit.add_argument("--ignore", action="append", default=[], metavar="COLUMN", help="not an input")
-    fit.add_argument("--model", choices=["formula", "gp", "network"], default="formula")
-    fit.add_argument("--max-size", type=int, help="the largest model (default: 100 for a formula)")
-    fit.add_argument(
-        "--task",
-        choices=["regression", "classification"],
-        help="default: classification if the target is text or has two values",
-    )
+    fit.set_defaults(command=lambda options: _module("fitting").fit(options))
+    table_options.add_to_fit(fit)
 
     predict = commands.add_parser("predict", help="print a saved model's predictions as CSV")
-    predict.set_defaults(command=lambda options: _tables().predict(options))
+    predict.set_defaults(command=lambda options: _module("predicting").predict(options))
     predict.add_argument("model", type=Path)
     predict.add_argument("table", type=Path, help="its columns are matched by name")
 
@@ -99,20 +90,13 @@ def _parser() -> argparse.ArgumentParser:
             command.add_argument(f"--{name}", type=Path, metavar="FILE", help=purpose)
         command.add_argument("--json", action="store_true", help="print one JSON object")
     for command in (fit, predict):
-        command.add_argument("--decimal", choices=[".", ","], default=".", help="the decimal mark")
-        command.add_argument(
-            "--missing",
-            type=str.split,
-            default="NA N/A n/a NaN nan NULL null #N/A ?",
-            metavar="WORDS",
-            help="what marks a missing value, besides an empty cell (default: %(default)r)",
-        )
+        table_options.add_for_reading(command)
     return parser
 
 
-def _tables() -> ModuleType:
+def _module(name: str) -> ModuleType:
     """Imported on demand, so that `run` does not wait for pandas."""
-    return importlib.import_module("jaxevo.cli.tables")
+    return importlib.import_module(f"jaxevo.cli.{name}")
 
 
 def _set_up_jax() -> None:

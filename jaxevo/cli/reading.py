@@ -1,183 +1,132 @@
 """Reads tables as people save them. What it cannot read for certain, it refuses with the cause."""
 
-import csv
+import argparse
 import dataclasses
-import itertools
-import re
-import statistics
+import functools
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-SEPARATORS = "\t;|,"  # the comma comes last, since it may also be in names and numbers
-_LOOKS_NUMERIC = re.compile(
-    r"[-−+(]?\s*[$€£¥]?\s*[-−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*([%$€£)]|\s[a-zA-Z°µ/²³]{1,4})?"
-)
-_DATE = re.compile(r"\d{1,4}\.\d{1,2}\.\d{2,4}")
+from jaxevo.cli import formats, layout, numerals
+from jaxevo.cli.grid import Grid, lines_of, plain
 
 
 @dataclasses.dataclass(frozen=True)
 class Sheet:
-    path: Path
-    cells: pd.DataFrame  # indexed by the line in the file, and without empty lines
-    decimal: str
+    name: str  # of the file, for messages
+    cells: pd.DataFrame  # the text of the data, indexed by the line in the file
+    separator: str | None
+    decimal: str | None  # as the user gave it
     missing: tuple[str, ...]  # what stands for a missing value, besides an empty cell
+    other_lines: list[int]  # below the header, and neither empty nor data
+    left_out: list[str]
+    hints: list[str]
 
     def find(self, name: str) -> str:
         """The column of that name. Letter case matters only where it alone tells two apart."""
         names = list(self.cells.columns)
-        matches = [name] if name in names else [n for n in names if _plain(n) == _plain(name)]
+        matches = [name] if name in names else [n for n in names if plain(n) == plain(name)]
         if len(matches) != 1:
             shown = ", ".join(map(repr, (matches or names)[:30]))
             problem = "has several columns like" if matches else "has no column"
-            raise ValueError(f"{self.path} {problem} {name!r}; it has {shown}")
+            hints = "".join(f"; {hint}" for hint in self.hints)
+            raise ValueError(f"{self.name} {problem} {name!r}; it has {shown}{hints}")
         return matches[0]
 
     def text(self, name: str) -> pd.Series:
-        cells = self.cells[name].astype("string").str.strip()
-        return cells.mask(cells.isin(["", *self.missing]))
+        """The column as it is written, with NA for missing cells."""
+        return self.cells[name].mask(self.cells[name].isin(["", *self.missing]))
 
-    def numbers(self, name: str) -> pd.Series | None:
-        """The column as floats, with NaN for missing cells; None if it is a column of text."""
-        column = self.cells[name]
-        if not pd.api.types.is_numeric_dtype(column):
-            column = self._parse(name)
-            if column is None:
-                return None
-        column = column.astype(np.float64)
-        if np.isinf(column).any():
-            raise ValueError(f"{self._place(name, np.isinf(column).idxmax())} is infinite")
-        return column
-
-    def _parse(self, name: str) -> pd.Series | None:
+    def numbers(self, name: str, required: bool = False) -> pd.Series | None:
+        """The column as floats, with NaN for missing cells; None for text, unless `required`."""
         text = self.text(name).dropna()
-        if text.str.lower().isin(["true", "false"]).all():
+        if text.iloc[:1].str.isalpha().all() and text.str.lower().isin(["true", "false"]).all():
             return (text.str.lower() == "true").astype(float).reindex(self.cells.index)
-        standard = text.str.translate(str.maketrans(",.", ".,")) if self.decimal == "," else text
-        unread = text[pd.to_numeric(standard, errors="coerce").isna()]
-        if unread.empty:
-            return standard.astype(np.float64).reindex(self.cells.index)
-        numberlike = unread.str.fullmatch(_LOOKS_NUMERIC) & ~unread.str.fullmatch(_DATE)
-        if len(unread) - numberlike.sum() > len(text) / 2:
+        if not (required or numerals.are_quantities(text)):
             return None
-        line, cell = unread.index[0], unread.iloc[0]
-        advice = "correct it, or empty the cell"
-        if numberlike.iloc[0]:
-            advice = "save numbers without units, grouping or typographic signs, or use --ignore"
-        if self.decimal == "." and re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell):
-            advice = "if that is a decimal comma, pass --decimal ,"
-        raise ValueError(f"{self._place(name, line)} is {cell!r}, not a plain number; {advice}")
+        mark = self.decimal or numerals.proven_mark(text) or self._likely_mark(name, text)
+        values = numerals.values(text, mark)
+        if not np.isfinite(values).all():
+            line = np.isfinite(values).idxmin()
+            fault = "infinite" if np.isinf(values[line]) else _fault(text[line], mark)
+            raise ValueError(f"{self.name}, line {line}: {name!r} is {fault}")
+        return values.reindex(self.cells.index)
 
-    def _place(self, name: str, line: int) -> str:
-        return f"{self.path}, line {line}: {name!r}"
+    def _likely_mark(self, name: str, text: pd.Series) -> str:
+        """For a column in which each point or comma has three digits after it."""
+        marked = numerals.marked(text)
+        if marked.empty:
+            return "."
+        line, cell = marked.index[0], marked.iloc[0]
+        sign = "." if "." in cell else ","
+        if sign == "." and self.separator is None:
+            return sign
+        if self._proven_marks == {numerals.OTHER_MARK[sign]}:
+            return numerals.OTHER_MARK[sign]
+        is_usual = sign in self._proven_marks or (sign == "." and self.separator != ";")
+        if is_usual and not numerals.has_hundreds(text):
+            return sign
+        raise ValueError(
+            f"{self.name}, line {line}: {name!r} is {cell!r}, which is ambiguous;"
+            f" pass --decimal {numerals.OTHER_MARK[sign]} if it means {cell.replace(sign, '')},"
+            f" or --decimal {sign} if that {'point' if sign == '.' else 'comma'} starts a fraction"
+        )
+
+    @functools.cached_property
+    def _proven_marks(self) -> set[str]:
+        columns = (self.text(name).dropna() for name in self.cells)
+        marks = {numerals.proven_mark(text) for text in columns if numerals.are_quantities(text)}
+        return {mark for mark in marks if mark}
 
 
-def read(path: Path, decimal: str, missing: Sequence[str], as_text: str | None = None) -> Sheet:
-    """`as_text` names a column to keep as it is written, so that a label such as 007 survives."""
+def read(options: argparse.Namespace, wanted: Sequence[str]) -> Sheet:
+    """The table that the command names. `wanted` columns tell which sheet and line it starts on."""
+    name = "standard input" if str(options.table) == "-" else str(options.table)
     try:
-        separator, line, names = _header(path, decimal)
-        lines, filled = _records(path, separator, line, len(names))
-        raw = [n for n, name in enumerate(names) if as_text and _plain(name) == _plain(as_text)]
-        cells = pd.read_csv(
-            path,
-            sep=separator,
-            header=0,
-            skiprows=line - 1,
-            names=range(len(names)),
-            encoding="utf-8-sig",
-            decimal=decimal,
-            dtype=dict.fromkeys(raw, "string"),
-            na_values={n: [""] if n in raw else ["", *missing] for n in range(len(names))},
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from None
-    except (pd.errors.ParserError, csv.Error) as error:
-        raise ValueError(f"{path} is not a regular table: {error}".strip()) from None
-    # A spreadsheet may pad the table with empty rows and unnamed, empty columns.
-    cells = cells.set_axis(lines)[np.array(filled, bool)]
-    kept = [n for n, name in enumerate(names) if name or cells[n].notna().any()]
-    cells = cells[kept].set_axis([names[n] or f"(column {n + 1})" for n in kept], axis=1)
-    if cells.columns.has_duplicates:
-        twice = cells.columns[cells.columns.duplicated()][0]
-        raise ValueError(f"{path} has two columns named {twice!r}; rename one")
-    if cells.empty:
-        raise ValueError(f"{path} has no rows below its header")
-    return Sheet(path, cells, decimal, tuple(missing))
+        grids = formats.grids(options.table, options.encoding, options.separator, options.decimal)
+        grid, left_out = _choose(grids, options.sheet, wanted)
+        cells, above, not_data = layout.find(grid, wanted, options.missing)
+    except ValueError as error:
+        joint = ", " if str(error).startswith("line") else " "
+        raise ValueError(f"{name}{joint}{error}") from None
+    other_lines = [line for lines in not_data.values() for line in lines]
+    reasons = {"above the header": above} | not_data
+    left_out += [f"{lines_of(lines)}: {reason}" for reason, lines in reasons.items() if lines]
+    return Sheet(
+        name,
+        cells.drop(other_lines),
+        grid.separator,
+        options.decimal,
+        tuple(options.missing),
+        other_lines,
+        left_out,
+        [grid.hint] if grid.hint else [],
+    )
 
 
-def _records(path: Path, separator: str, header: int, width: int) -> tuple[list[int], list[bool]]:
-    """For each row below the header, its first line and whether anything is written in it."""
-    lines, filled, line = [], [], header + 1
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = csv.reader(file, delimiter=separator, skipinitialspace=True)
-        for row in itertools.islice(rows, header, None):
-            if rows.line_num > line and any(_holds_rows(cell, separator, width) for cell in row):
-                raise ValueError(
-                    f"{path}, line {line}: a quotation mark there is not closed until line"
-                    f" {rows.line_num}, which would swallow the rows between"
-                )
-            lines.append(line)
-            filled.append(bool("".join(row).strip()))
-            line = rows.line_num + 1
-    return lines, filled
+def _choose(grids: list[Grid], sheet: str | None, wanted: Sequence[str]) -> tuple[Grid, list[str]]:
+    """The sheet to read, and a note on each of the others."""
+    filled = [grid for grid in grids if not grid.filled.empty]
+    if not filled:
+        raise ValueError("is empty")
+    if sheet is not None:
+        named = [grid for grid in filled if grid.sheet and plain(grid.sheet) == plain(sheet)]
+        if not named:
+            sheets = ", ".join(repr(grid.sheet) for grid in filled if grid.sheet) or "none"
+            raise ValueError(f"has no sheet {sheet!r}; it has {sheets}")
+        return named[0], []
+    chosen = max(filled, key=lambda grid: layout.likeness(grid, wanted))
+    note = f"only {chosen.sheet!r} is read; --sheet chooses another"
+    return chosen, [f"sheet {grid.sheet!r}: {note}" for grid in filled if grid is not chosen]
 
 
-def _holds_rows(cell: str, separator: str, width: int) -> bool:
-    breaks = len(cell.splitlines()) - 1
-    return breaks > 0 and cell.count(separator) >= breaks * max(1, width - 1)
-
-
-def _header(path: Path, decimal: str) -> tuple[str, int, list[str]]:
-    """The separator, the header's line, and its names."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        lines = list(itertools.islice(file, 50))
-
-    def split(separator: str) -> list[tuple[int, list[str]]]:
-        rows = enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1)
-        return [(n, [cell.strip() for cell in row]) for n, row in rows if "".join(row).strip()]
-
-    def fits(separator: str) -> tuple[bool, bool]:
-        widths = [len(row) for _, row in split(separator)]
-        splits_most = statistics.median(widths) > 1
-        return splits_most and widths[0] > 1, splits_most and separator != decimal
-
-    if not split(","):
-        raise ValueError(f"{path} is empty")
-    separator = max(SEPARATORS, key=fits)
-    (line, names), *rows = split(separator)
-    filled, where = [name for name in names if name], f"{path}, line {line}"
-    words = rows[0][1][0].split() if rows else []
-    if len(names) < len(words) and _are_numbers(words):
-        lacks = "there is no header, and " * _are_numbers(names[0].split())
-        raise ValueError(
-            f"{where}: {lacks}the columns are aligned with spaces;"
-            " save it with a line of names, and commas, semicolons or tabs between the columns"
-        )
-    if _are_numbers(filled):
-        raise ValueError(f"{where} has numbers where the columns' names should be; add a header")
-    most = max((sum(map(bool, row)) for _, row in rows), default=0)
-    lone_title = len(filled) == 1 < most and not _are_numbers(rows[0][1])
-    if lone_title or len(filled) < most - 1:  # one column, an index, may go without a name
-        raise ValueError(
-            f"{where} names {len(filled)} of {most} columns;"
-            " if it is a title, remove it, so that the header comes first"
-        )
-    if rows and len(rows[0][1]) > len(names):
-        raise ValueError(
-            f"{path}, line {rows[0][0]} has {len(rows[0][1])} cells, and the header {len(names)}"
-        )
-    return separator, line, names
-
-
-def _are_numbers(cells: list[str]) -> bool:
-    return all(_LOOKS_NUMERIC.fullmatch(cell) or cell in ("", "?", "NA") for cell in cells)
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
+def _fault(cell: str, mark: str) -> str:
+    advice = "correct it, or empty the cell"
+    if numerals.OTHER_MARK[mark] in cell and numerals.is_like_a_number(cell):
+        advice = f"the decimal mark is taken to be {mark!r}, so correct it, or pass --decimal"
+    elif "  " in cell:
+        advice = "if spaces align the columns, pass --separator space"
+    elif numerals.has_trimmings(cell):
+        advice = "save numbers without units or other signs, or use --ignore or --category"
+    return f"{cell!r}, not a plain number; {advice}"

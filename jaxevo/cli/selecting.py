@@ -1,72 +1,145 @@
 """Which columns and rows of a sheet a fit uses, and why it leaves the others out."""
 
+import argparse
+import unicodedata
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
+from jaxevo import frames
+from jaxevo.cli import identifiers, numerals
+from jaxevo.cli.grid import lines_of, plain
 from jaxevo.cli.reading import Sheet
 
-FEWEST_ROWS = 8
+FEWEST_ROWS = 3
+_FEW_CODES = 10  # a target of so few whole numbers may be classes
 
 
 class Selection(NamedTuple):
-    inputs: pd.DataFrame
+    inputs: pd.DataFrame  # floats, and categories
     target: pd.Series  # floats to regress on, or text to classify
     classify: bool
+    has_dates: bool  # in order, in a column that was left out
     left_out: list[str]
+    hints: list[str]
 
 
-def select(sheet: Sheet, target_name: str, task: str | None, ignore: list[str]) -> Selection:
-    target_name, ignored = sheet.find(target_name), set(map(sheet.find, ignore))
-    numbers = None if task == "classification" else sheet.numbers(target_name)
-    if numbers is None and task == "regression":
-        raise ValueError(f"{sheet.path}: {target_name!r} holds text, so it can only be classified")
-    classify = numbers is None or (task is None and numbers.nunique() == 2)
-    target = sheet.text(target_name) if numbers is None or classify else numbers
-    if classify and numbers is not None:  # 1 and 1.0 are one class
-        target = target.groupby(numbers).transform("first")
+def select(sheet: Sheet, options: argparse.Namespace) -> Selection:
+    hints, left_out = list(sheet.hints), list(sheet.left_out)
+    target_name = sheet.find(options.target)
+    ignored, kept, coded = (
+        set(map(sheet.find, names)) for names in (options.ignore, options.keep, options.category)
+    )
+    task = options.task or ("classification" if target_name in coded else None)
+    target = _target(sheet, target_name, task, target_name in coded, hints)
+    classify = target.dtype == object
 
-    inputs, left_out = {}, []
+    inputs, has_dates = {}, False
     for name in sheet.cells.columns.drop(target_name):
-        column = None if name in ignored else sheet.numbers(name)
-        if reason := "--ignore names it" if name in ignored else _reason_to_leave_out(name, column):
+        text = sheet.text(name)
+        reason = "--ignore names it" if name in ignored else _why_too_empty(text)
+        if reason is None:
+            column = None if name in coded else sheet.numbers(name)
+            if column is None:
+                reason = _why_not_text(text.dropna(), name in coded)
+            elif name not in kept and identifiers.is_identifier(
+                name, column, target if classify else None
+            ):
+                reason = "it only numbers the rows, or names them; --keep uses it"
+        if reason:
             left_out.append(f"column {name!r}: {reason}")
+            has_dates |= _are_dates_in_order(text.dropna())
         else:
-            inputs[name] = column
+            inputs[name] = _labels(text, name in coded, hints) if column is None else column
     if not inputs:
-        raise ValueError("; ".join([f"{sheet.path} has no numeric input column", *left_out]))
+        raise ValueError("; ".join([f"{sheet.name} has no input column", *left_out]))
 
-    gaps = pd.DataFrame(inputs | {target_name: target}).isna()
-    incomplete = gaps.any(axis=1)
-    if incomplete.any():
-        columns = ", ".join(f"{name!r} ({count})" for name, count in gaps.sum().items() if count)
-        left_out.append(f"{lines_of(incomplete)}: missing cells in {columns}")
-        tokens = sheet.cells[target_name][target.isna()].dropna().str.strip().unique()
-        if classify and any(tokens):
-            left_out[-1] += f"; if {max(tokens)!r} is a class, pass --missing ''"
-    if (~incomplete).sum() < FEWEST_ROWS:
+    table = pd.DataFrame(inputs | {target_name: target})
+    complete = table.dropna()
+    if len(complete) < len(table):
+        left_out.append(_note_on_gaps(sheet, table))
+    if len(complete) < FEWEST_ROWS:
         raise ValueError(
-            f"{sheet.path} has {(~incomplete).sum()} complete rows, and a fit needs {FEWEST_ROWS}"
-            + "".join(f"; {note}" for note in left_out[-1:] if incomplete.any())
+            f"{sheet.name} has {len(complete)} complete rows, and a fit needs {FEWEST_ROWS}"
+            + (f"; {left_out[-1]}" if len(complete) < len(table) else "")
         )
-    target = target[~incomplete].rename(target_name)
-    return Selection(pd.DataFrame(inputs)[~incomplete], target, classify, left_out)
+    x = complete[list(inputs)]
+    x = x.astype({name: "category" for name in x if x[name].dtype == object})
+    return Selection(x, complete[target_name], classify, has_dates, left_out, hints)
 
 
-def _reason_to_leave_out(name: str, column: pd.Series | None) -> str | None:
-    if column is None:
-        return "it holds text or dates"
-    if column.isna().mean() > 0.5:
-        return f"{column.isna().sum():,} of its {len(column):,} cells are missing"
-    unnamed = name.startswith("(column ") or name.casefold() in ("id", "index", "row", "#")
-    if unnamed and (np.diff(column) == 1).all():
-        return "it only numbers the rows"
+def _target(
+    sheet: Sheet, name: str, task: str | None, as_written: bool, hints: list[str]
+) -> pd.Series:
+    text = sheet.text(name)
+    numbers = None if task == "classification" else sheet.numbers(name)
+    if numbers is None:
+        if task == "regression":
+            raise ValueError(f"{sheet.name}: {name!r} holds text, so it can only be classified")
+        if task is None and text.nunique() > max(_FEW_CODES, text.count() / 2):
+            raise ValueError(
+                f"{sheet.name}: {name!r} is neither numbers nor classes, as it has"
+                f" {text.nunique():,} different texts, such as {text.dropna().iloc[0]!r}"
+            )
+        return _labels(text, as_written, hints)
+    if task is None and numbers.nunique() == 2:
+        return _labels(text.groupby(numbers).transform("first"), True, hints)  # 1 and 1.0 are one
+    is_few = 2 < numbers.nunique() <= min(_FEW_CODES, numbers.count() / 2)
+    if task is None and is_few and (numbers.dropna() % 1 == 0).all():
+        hints.append(
+            f"{name!r} has only {numbers.nunique()} values, and is fitted as a quantity;"
+            " if they are codes for classes, pass --task classification"
+        )
+    return numbers
+
+
+def _labels(text: pd.Series, as_written: bool, hints: list[str]) -> pd.Series:
+    """Spellings that differ only in case or spacing take the commonest one."""
+    spellings: dict[str, list[str]] = {}
+    for cell in text.value_counts().index:
+        spellings.setdefault(plain(cell), []).append(cell)
+    labels = {cell: unicodedata.normalize("NFC", cell) for cell in text.dropna().unique()}
+    if not as_written and len(spellings) > 1:  # with one left, as of AA, Aa and aa, case matters
+        for usual, *others in spellings.values():
+            if differing := [cell for cell in others if labels[cell] != labels[usual]]:
+                hints.append(
+                    f"in {text.name!r}, {', '.join(map(repr, differing))} is read as {usual!r};"
+                    " --category keeps them apart"
+                )
+            labels |= dict.fromkeys(others, labels[usual])
+    return text.astype(object).map(labels).astype(object)
+
+
+def _why_too_empty(text: pd.Series) -> str | None:
+    if text.isna().mean() > 0.5:
+        return f"{text.isna().sum():,} of its {len(text):,} cells are missing"
     return None
 
 
-def lines_of(mask: pd.Series) -> str:
-    """For example "2 rows (lines 5, 273)"."""
-    lines = mask.index[mask].tolist()
-    shown = ", ".join(map(str, lines[:8])) + ", ..." * (len(lines) > 8)
-    return f"1 row (line {shown})" if len(lines) == 1 else f"{len(lines):,} rows (lines {shown})"
+def _why_not_text(text: pd.Series, is_coded: bool) -> str | None:
+    if not is_coded and numerals.are_dates(text):
+        return "it holds dates or times"
+    if text.nunique() == 1:
+        return "it is the same in every row"
+    if is_coded and text.nunique() <= frames.MAX_LEVELS:
+        return None
+    if text.is_unique:
+        return "its text differs in every row"
+    return frames.why_not_categories(text.nunique(), len(text))
+
+
+def _are_dates_in_order(text: pd.Series) -> bool:
+    """Each date's rows lie together, which can be seen without knowing how dates are written."""
+    changes = (pd.Series(pd.factorize(text)[0]).diff() != 0).sum()
+    return numerals.are_dates(text) and changes == text.nunique() > 1
+
+
+def _note_on_gaps(sheet: Sheet, table: pd.DataFrame) -> str:
+    gaps = table.isna()
+    columns = ", ".join(f"{name!r} ({count})" for name, count in gaps.sum().items() if count)
+    note = f"{lines_of(table.index[gaps.any(axis=1)].tolist())}: missing cells in {columns}"
+    for name in reversed(table.select_dtypes(exclude="number").columns):
+        if tokens := set(sheet.cells[name][gaps[name]].dropna()) - {""}:
+            kind = "class" if name == table.columns[-1] else "category"
+            return f"{note}; if {max(tokens)!r} is a {kind}, pass --missing ''"
+    return note

@@ -1,0 +1,94 @@
+"""Delimited text. Beautiful Soup's decoder finds its encoding, and CleverCSV its separator."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+import clevercsv
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from jaxevo.cli import numerals
+from jaxevo.cli.grid import Grid, cells_of
+from jaxevo.cli.table_options import SEPARATORS
+
+# Tried in turn, after a byte-order mark. A table has too few words for a statistical guess.
+_ENCODINGS = ["utf-8", "windows-1252"]
+_BINARY = re.compile("[\x01-\x08]")
+_LINES_TO_SNIFF = 100
+_LETTERS_TO_SNIFF = 2000  # of each line
+_ROWS_AT_ONCE = 50_000  # as Python's strings, which take ten times the room of Arrow's
+
+
+def read(data: bytes, encoding: str | None, separator: str | None, decimal: str | None) -> Grid:
+    """What the user has not given is found from the data."""
+    if not data:
+        raise ValueError("is empty")
+    lines, hint = _lines(data, encoding)
+    first = list(itertools.islice(lines, _LINES_TO_SNIFF))
+    separator = SEPARATORS[separator] if separator else _separator(first, decimal)
+    records, parts = _records(itertools.chain(first, lines), separator), []
+    while some := list(itertools.islice(records, _ROWS_AT_ONCE)):
+        parts.append(cells_of([row for _, row in some], [line for line, _ in some]))
+    return Grid(pd.concat(parts) if parts else pd.DataFrame(), separator, hint=hint)
+
+
+def _lines(data: bytes, encoding: str | None) -> tuple[Iterator[str], str | None]:
+    hint = None
+    if encoding is None:
+        decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+        text = decoded.unicode_markup or ""
+        if not (decoded.original_encoding or "utf").startswith("utf"):
+            hint = (
+                f"the file was read as {decoded.original_encoding};"
+                " if its words look wrong, pass --encoding"
+            )
+    else:
+        try:
+            text = data.decode(encoding).removeprefix("\ufeff")
+        except (UnicodeError, LookupError) as error:
+            raise ValueError(f"cannot be read with --encoding {encoding}: {error}") from None
+    if _BINARY.search(text[:1000]):
+        raise ValueError("is not text, a workbook or Parquet")
+    compact = text.replace("\0", "").encode()  # a StringIO would take four bytes a letter
+    return io.TextIOWrapper(io.BytesIO(compact), "utf-8"), hint
+
+
+def _separator(lines: list[str], decimal: str | None) -> str:
+    lines = [line.strip(" \n")[:_LETTERS_TO_SNIFF] for line in lines if line.strip()]
+    rows = "".join(lines[len(lines) // 2 :])
+    choices = [mark for mark in SEPARATORS.values() if mark in rows]  # not only in a name
+    if decimal == "," and '"' not in rows:  # it cannot be both, unless numbers are quoted
+        choices = [mark for mark in choices if mark != ","]
+    if not choices:  # a single column
+        return "\t"
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=choices)
+    if dialect is None:
+        raise ValueError("does not show what separates its columns; pass --separator")
+    return dialect.delimiter or "\t"
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the line that it starts on."""
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    rows, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    unclosed = "line {}: a quotation mark there is not closed, and would swallow the rows below"
+    try:
+        for row in rows:
+            if rows.line_num > line and _holds_rows(row, separator):
+                raise ValueError(unclosed.format(line))
+            yield line, row
+            line = rows.line_num + 1
+    except csv.Error:  # a cell has grown beyond the module's limit
+        raise ValueError(unclosed.format(line)) from None
+
+
+def _holds_rows(row: list[str], separator: str) -> bool:
+    """Whether two lines of one row have numbers in the same places, as whole rows do."""
+    lines = [line.split(separator) for line in separator.join(row).splitlines()]
+    shapes = [tuple(map(numerals.is_like_a_number, cells)) for cells in lines]
+    like_rows = [shape for shape in shapes if any(shape) and len(shape) >= len(row)]
+    return len(set(like_rows)) < len(like_rows)

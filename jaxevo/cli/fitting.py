@@ -1,0 +1,78 @@
+"""`jaxevo fit`."""
+
+import argparse
+import json
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+import jaxevo
+from jaxevo.cli import INTERRUPTED, files, judging, reading, report, splitting
+from jaxevo.cli.selecting import select
+from jaxevo.settings import Seed, check
+
+
+def fit(options: argparse.Namespace) -> int:
+    check("seed", options.seed, Seed)
+    data = select(reading.read(options, [options.target]), options)
+    if options.all_rows:
+        split = splitting.nothing(data, "--all-rows asks")
+    else:
+        split = splitting.split(data, options.split, options.seed)
+    x, y, testing = data.inputs, data.target, split.testing
+
+    estimator = _estimator(options, data.classify)
+    started, status = time.perf_counter(), 0
+    try:
+        estimator.fit(x[~testing], y[~testing])
+    except KeyboardInterrupt:
+        if not hasattr(estimator, "best_"):
+            raise
+        print("jaxevo: interrupted; this is the best so far", file=sys.stderr)
+        status = INTERRUPTED
+    model, seconds = estimator.best_, time.perf_counter() - started
+    files.write(options, model, estimator.history_)  # first, so that nothing below can cost them
+
+    verdict = judging.judge(model, data, testing, estimator.outliers_, options.loss)
+    summary = {
+        "target": y.name,
+        "task": "classification" if data.classify else "regression",
+        "formula": str(model),
+        "size": model.size,
+        "split": split.kind,
+        **verdict,
+        "left_out": data.left_out,
+        "hints": data.hints + report.hints(model, data, testing, verdict, options.loss),
+        "seconds": seconds,
+        "device": estimator.device_,
+        "python": model.to_python(),
+    }
+    try:
+        _show(json.dumps(summary) if options.json else report.as_text(summary, model, split.reason))
+    finally:  # a closed pipe must not cost the picture
+        if options.plot:
+            shown = testing if testing.any() else ~testing
+            jaxevo.plots.overview(estimator, x[shown], y[shown]).savefig(options.plot)
+    return status
+
+
+def _estimator(options: argparse.Namespace, classify: bool) -> Any:
+    family = "Network" if options.model == "network" else "Symbolic"
+    return getattr(jaxevo, family + ("Classifier" if classify else "Regressor"))(
+        jaxevo.GP() if options.model == "gp" else None,
+        generations=options.generations,
+        seconds=options.seconds,
+        loss=options.loss,
+        max_size=options.max_size,
+        random_state=np.random.RandomState(np.random.MT19937(options.seed)),
+        checkpoint=options.checkpoint,
+        progress=sys.stderr.isatty(),
+    )
+
+
+def _show(text: str) -> None:
+    """A terminal that lacks a letter of a name gets its escape, rather than no report."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))

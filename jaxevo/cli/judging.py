@@ -1,0 +1,116 @@
+"""The figures of a fit: its errors, those of plainer models, and the rows that look mistaken."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxevo.cli import baselines
+from jaxevo.cli.selecting import Selection
+from jaxevo.model import Model
+
+Figures = dict[str, Any]
+_MOST_MISTAKES = 0.05  # of the held-out rows; any more are the model's fault
+
+
+def judge(
+    model: Model, data: Selection, testing: np.ndarray, outliers: np.ndarray, loss: str | None
+) -> dict[str, Any]:
+    """`outliers` are the positions among the training rows that the fit set aside."""
+    x, y = data.inputs, data.target
+    odd = np.zeros(len(y), bool)
+    odd[np.flatnonzero(~testing)[outliers]] = True
+    trusted, found = ~testing & ~odd, _predictions(model, x)
+    plain = {}
+    if testing.any():
+        plain["constant"] = baselines.constant(y, trusted, loss)
+        plain["linear"] = baselines.linear(x, y, trusted)
+        if not data.classify:
+            odd |= _mistakes(y.to_numpy(), found, plain["linear"], trusted, testing)
+
+    def figures(predictions: np.ndarray, rows: np.ndarray, spared: np.ndarray = odd) -> Figures:
+        measure = _of_classes if data.classify else _of_numbers
+        judged = rows & ~spared
+        return measure(y.to_numpy()[judged], predictions[judged]) | {
+            "rows": int(rows.sum()),
+            "undefined": int(pd.isna(predictions[rows]).sum()),
+            "outliers": int((rows & spared).sum()),
+        }
+
+    return {
+        "train": figures(found, ~testing),
+        "test": figures(found, testing),
+        "test_with_outliers": figures(found, testing, np.zeros_like(odd)),
+        "baselines": {name: figures(values, testing) for name, values in plain.items()},
+        "outliers": [
+            {"line": int(y.index[n]), "value": y.iloc[n], "predicted": _or_none(found[n])}
+            for n in np.flatnonzero(odd)
+        ],
+    }
+
+
+def _predictions(model: Model, x: pd.DataFrame) -> np.ndarray:
+    """Numbers or classes, with NaN where the model is undefined."""
+    outputs = model(x)
+    defined = np.isfinite(outputs).all(1)
+    if model.labels.classes is None:
+        return np.where(defined, outputs[:, 0], np.nan)
+    classes = np.array(model.labels.classes, object)[model.likeliest(outputs)]
+    return np.where(defined, classes, np.nan)
+
+
+def _mistakes(
+    y: np.ndarray, found: np.ndarray, linear: np.ndarray, trusted: np.ndarray, testing: np.ndarray
+) -> np.ndarray:
+    """The few held-out rows that both models miss by far.
+
+    A row that only the evolved model misses may lie at a pole of it, and must count against it.
+    """
+
+    def are_extreme(errors: np.ndarray) -> np.ndarray:
+        known = np.sort(errors[trusted])
+        limit = max(
+            5 * np.quantile(known, 0.9, method="lower"),
+            2 * known[-2:][0],  # the second largest, in case a mistake is among them
+            12 * np.quantile(errors[testing], 0.5, method="lower"),
+            1e-3 * np.median(np.abs(y - np.median(y))),  # so that an exact fit's rounding passes
+            1e-9 * np.median(np.abs(y)),
+        )
+        return errors > limit
+
+    errors, linear_errors = np.nan_to_num(np.abs(found - y)), np.abs(linear - y)
+    linear_agrees = are_extreme(linear_errors) | (linear_errors > errors / 2)
+    mistakes = testing & are_extreme(errors) & linear_agrees
+    are_few = mistakes.sum() <= max(2, _MOST_MISTAKES * testing.sum())
+    return mistakes & are_few
+
+
+def _of_numbers(y: np.ndarray, predictions: np.ndarray) -> Figures:
+    """Over the rows where the model is defined."""
+    defined = ~np.isnan(predictions)
+    if not defined.any():
+        return {"rmse": None, "r2": None, "mae": None}
+    y, errors = y[defined], np.abs(predictions - y)[defined]
+    rmse, spread = _root_mean_square(errors), _root_mean_square(y - y.mean())
+    r2 = 1 - (rmse / spread) * (rmse / spread) if np.ptp(y) else None
+    return {"rmse": rmse, "r2": _or_none(r2), "mae": float(errors.mean())}
+
+
+def _root_mean_square(values: np.ndarray) -> float:
+    unit = np.abs(values).max() or 1  # so that squares cannot overflow
+    return float(unit * np.sqrt(np.mean((values / unit) ** 2)))
+
+
+def _of_classes(y: np.ndarray, predictions: np.ndarray) -> Figures:
+    """An undefined class counts as wrong. Balanced accuracy is the mean over the classes."""
+    right = pd.Series(predictions == y, dtype=bool)
+    recalls = right.groupby(y).mean()
+    return {
+        "accuracy": float(right.mean()) if len(y) else None,
+        "balanced_accuracy": float(recalls.mean()) if len(recalls) > 1 else None,
+    }
+
+
+def _or_none(value: float | None) -> float | None:
+    """JSON has no NaN."""
+    return float(value) if value is not None and np.isfinite(value) else None

@@ -1,0 +1,116 @@
+"""Where the table lies in a grid: its header, its columns, and the lines that are not data."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jaxevo.cli import numerals, totals
+from jaxevo.cli.grid import Grid, are_written, plain
+
+HEADER_LINES = 100  # the header is among so many filled lines
+
+
+class Layout(NamedTuple):
+    cells: pd.DataFrame  # the rows below the header that are not empty, with the columns' names
+    above: list[int]  # the filled lines above the header
+    not_data: dict[str, list[int]]  # lines below it, by what they hold instead
+
+
+def likeness(grid: Grid, wanted: Sequence[str]) -> tuple[int, int]:
+    """Greatest for the sheet with the table: it names the wanted columns, and it is long."""
+    return max(_names_in(row, wanted) for row in _top(grid.filled)), len(grid.filled)
+
+
+def find(grid: Grid, wanted: Sequence[str], missing: Sequence[str]) -> Layout:
+    """The header is the line that names the most `wanted` columns, and then the most of any."""
+    cells = grid.filled
+    top = _top(cells)
+    position = max(range(len(top)), key=lambda n: (_names_in(top[n], wanted), _words(top[n])))
+    header = top[position]
+    if grid.cells.index[0] > 0:  # Parquet's names are certain, and are line 0
+        _check_header(header, wanted)
+    body = cells.iloc[position + 1 :]
+    if body.empty:
+        raise ValueError("has no rows below its header")
+
+    present = body.mask(body.isin(["", *missing]))
+    numeric = [n for n in present if numerals.are_quantities(present[n].dropna())]
+    notes = _notes(present, numeric)
+    summaries = totals.find(present.drop(notes), numeric)
+    _check_widths(body.drop(notes + summaries), header, grid.separator)
+    not_data = {"words in place of numbers": notes, "totals or averages": summaries}
+    return Layout(_named(body, header), cells.index[:position].tolist(), not_data)
+
+
+def _top(cells: pd.DataFrame) -> list[list[str]]:
+    rows = cells.iloc[:HEADER_LINES].to_numpy(object)
+    return [[cell for cell in row if isinstance(cell, str)] for row in rows]
+
+
+def _names_in(row: list[str], wanted: Sequence[str]) -> int:
+    return len(set(map(plain, row)).intersection(map(plain, wanted)))
+
+
+def _words(row: list[str]) -> int:
+    return len({cell for cell in row if cell and not numerals.is_like_a_number(cell)})
+
+
+def _check_header(header: list[str], wanted: Sequence[str]) -> None:
+    """Some names may be numbers, as years are, if the wanted name is a word."""
+    words = " ".join(header).split()
+    share = np.mean([numerals.is_like_a_number(word) for word in words])
+    if not _words(header) or (share > 1 / 3 and not _names_in(header, wanted)):
+        raise ValueError(
+            f"has no header that names {wanted[0]!r}, and its lines begin with data;"
+            " add a header, a first line with the columns' names"
+        )
+
+
+def _notes(cells: pd.DataFrame, numeric: list[int]) -> list[int]:
+    """Rows with no number at all, and words where numbers belong: units, footnotes and the like."""
+    if len(numeric) < 2:  # then a slip in the one number would look the same
+        return []
+    rows = cells[numeric]
+    for column in numeric:
+        rows = rows[~rows[column].str.contains(r"^[-−+(]?\W?[0-9]", na=False).astype(bool)]
+    return rows.index[rows.notna().any(axis=1)].tolist()
+
+
+def _check_widths(rows: pd.DataFrame, header: list[str], separator: str | None) -> None:
+    """A cell too many or too few moves the others into the wrong columns."""
+    if separator is None:
+        return
+    widths = rows.notna().sum(axis=1)
+    last_named = max(n for n, name in enumerate(header) if name)
+    spills = are_written(rows.iloc[:, last_named + 1 :]).any(axis=1)
+    wrong = (widths > len(header)) & spills
+    advice = "put a cell that holds the separator in quotation marks"
+    if separator == " ":
+        wrong |= widths < len(header)
+        advice = "between spaces, no cell may be empty, and one with a space needs quotation marks"
+    elif separator == ",":
+        advice += ", or for decimal commas pass --decimal ,"
+    else:
+        advice += ", or if the columns are separated in another way, pass --separator"
+    if wrong.any():
+        line = wrong.idxmax()
+        raise ValueError(
+            f"line {line} has {widths[line]} cells, and the header {len(header)}; {advice}"
+        )
+
+
+def _named(body: pd.DataFrame, header: list[str]) -> pd.DataFrame:
+    """A spreadsheet may pad the table with columns that have neither a name nor a value."""
+    columns = {}
+    for n, cells in body.items():
+        name = unicodedata.normalize("NFC", header[n]) if n < len(header) else ""
+        name = re.sub(r"\s*\n\s*", " ", name)  # as in a cell with wrapped text
+        if name in columns:
+            raise ValueError(f"has two columns named {name!r}; rename one")
+        if name or (cells.fillna("") != "").any():
+            columns[name or f"(column {n + 1})"] = cells
+    return pd.DataFrame(columns)

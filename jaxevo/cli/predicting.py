@@ -1,0 +1,92 @@
+"""`jaxevo predict`."""
+
+import argparse
+import csv
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import jaxevo
+from jaxevo.cli import reading
+from jaxevo.cli.grid import lines_of, plain
+from jaxevo.labels import Level
+from jaxevo.model import Model
+
+
+def predict(options: argparse.Namespace) -> int:
+    """Writes one line for each row of the table, which is empty where there is no prediction."""
+    model = jaxevo.load(options.model)
+    sheet = reading.read(options, model.columns)
+    for note in sheet.left_out:
+        print(f"jaxevo: left out {note}", file=sys.stderr)
+    x, unknown = _inputs(model, sheet)
+    outputs = model(x)
+
+    failed = ~np.isfinite(outputs).all(1)
+    defined, incomplete = ~failed, x[model.used_columns].isna().any(axis=1).to_numpy()
+    for reason, mask in (
+        *unknown.items(),
+        ("missing cells", incomplete),
+        ("the model is undefined", failed),
+    ):
+        if (lines := x.index[mask & failed]).size:
+            print(f"jaxevo: no prediction for {lines_of(list(lines))}: {reason}", file=sys.stderr)
+        failed = failed & ~mask
+
+    header, cells = [model.labels.target or "prediction"], outputs.astype(object)
+    if model.labels.classes:
+        classes = np.array([_inert(label) for label in model.labels.classes], object)
+        cells = classes[model.likeliest(outputs)][:, None]
+    elif model.outputs > 1:
+        header = [f"y{n}" for n in range(model.outputs)]
+    rows = pd.DataFrame(cells[defined], x.index[defined], dtype=object)
+    rows = rows.reindex(x.index.union(sheet.other_lines), fill_value="")
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerows([map(_inert, header), *rows.to_numpy().tolist()])
+    return 0
+
+
+def _inputs(model: Model, sheet: reading.Sheet) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """All the model's columns, with NaN in those it does not use; and the unknown categories."""
+    columns: dict[str, Any] = {}
+    unknown, used = {}, set(model.used_columns)
+    for name, levels in zip(model.columns, model.labels.levels(model.inputs), strict=True):
+        if name not in used:
+            columns[name] = np.nan
+        elif not levels:
+            columns[name] = sheet.numbers(sheet.find(name), required=True)
+        else:
+            columns[name], strangers = _categories(sheet, sheet.find(name), levels)
+            if strangers.any():
+                first = sheet.text(sheet.find(name))[strangers].iloc[0]
+                reason = f"{name!r} has a category that the model was not fitted on, as {first!r}"
+                unknown[reason] = strangers
+    return pd.DataFrame(columns, sheet.cells.index), unknown
+
+
+def _categories(
+    sheet: reading.Sheet, name: str, levels: tuple[Level, ...]
+) -> tuple[pd.Series, np.ndarray]:
+    """Each cell's level, in any spelling that tells which it is; and the cells that have none."""
+    spellings = [plain(str(level)) for level in levels]
+
+    def level_of(cell: str) -> Level | None:
+        if cell in levels:
+            return cell
+        if spellings.count(plain(cell)) == 1:
+            return levels[spellings.index(plain(cell))]
+        number = pd.to_numeric(cell, errors="coerce")  # 2.0 for the level 2
+        return levels[levels.index(number)] if number in levels else None
+
+    cells = sheet.cells[name].fillna("")  # a level may be a word, such as NA, that means missing
+    codes, written = pd.factorize(cells)
+    found = pd.Series(np.array(list(map(level_of, written)), object)[codes], cells.index, object)
+    return found, (found.isna() & sheet.text(name).notna()).to_numpy()
+
+
+def _inert(label: object) -> object:
+    """A spreadsheet would run text that starts like a formula, unless an apostrophe precedes it."""
+    risky = isinstance(label, str) and label.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{label}" if risky and pd.isna(pd.to_numeric(label, errors="coerce")) else label

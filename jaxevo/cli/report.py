@@ -1,0 +1,119 @@
+"""The summary of a fit, in words."""
+
+from typing import Any
+
+import numpy as np
+
+from jaxevo.cli import identifiers
+from jaxevo.cli.judging import Figures
+from jaxevo.cli.selecting import Selection
+from jaxevo.model import Model
+from jaxevo.trees.tree import Tree
+
+_NAMES = {
+    "rmse": "RMSE",
+    "r2": "R2",
+    "mae": "MAE",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+}
+_SPLITS = {"stretches": "whole stretches of the file", "last": "the last in the file"}
+_MOST_OUTLIERS = 8  # that get a line each
+_FEW_ROWS = 10
+
+
+def hints(
+    model: Model, data: Selection, testing: np.ndarray, verdict: dict[str, Any], loss: str | None
+) -> list[str]:
+    """What a reader of the figures should know before trusting them."""
+    found = [
+        f"{name!r} counts the rows; if it is only an identifier, pass it to --ignore"
+        for name in data.inputs[model.used_columns].select_dtypes("number")
+        if identifiers.may_be_identifier(name, data.inputs[name])
+    ]
+    if not testing.any():
+        return found
+    if testing.sum() < _FEW_ROWS:
+        found.append("so few rows are held out that their figures are rough")
+    if data.classify and (absent := sorted(set(data.target) - set(data.target[testing]))):
+        names = ", ".join(map(repr, absent))
+        found.append(f"too few rows are {names} to hold one out, so that is untested")
+
+    own, constant, linear = (
+        _error(figures, loss) for figures in (verdict["test"], *verdict["baselines"].values())
+    )
+    if own >= 0.99 * constant:
+        found.append("on the held-out rows, this model does no better than a constant")
+    elif own > 1.1 * linear + 0.02 * constant:
+        found.append("on the held-out rows, a linear model does better than this one")
+    return found
+
+
+def as_text(summary: dict[str, Any], model: Model, split_reason: str | None) -> str:
+    lines = [f"Left out {note}" for note in summary["left_out"]]
+    lines += _equations(model, summary["target"])
+    lines.append(f"Trained on {_with_rows(summary['train'])}")
+    lines += _held_out(summary, split_reason)
+    lines += _outliers(summary["outliers"], summary["target"])
+    lines += [f"Note: {hint}" for hint in summary["hints"]]
+    lines.append(f"Size {model.size}, found in {summary['seconds']:.1f} s on {summary['device']}")
+    return "\n".join(lines)
+
+
+def _error(figures: Figures, loss: str | None) -> float:
+    if "accuracy" in figures:
+        balanced = figures["balanced_accuracy"]
+        return 1 - (figures["accuracy"] if balanced is None else balanced)
+    error = figures["mae" if loss == "absolute" else "rmse"]
+    return np.inf if error is None else error
+
+
+def _equations(model: Model, target: str) -> list[str]:
+    heads = [target if target.isprintable() else repr(target)]
+    if classes := model.labels.classes:
+        heads = [f"log-odds of {label!r}" for label in classes[-model.outputs :]]
+    if isinstance(model, Tree):
+        return [f"{a} = {b}" for a, b in zip(heads, str(model).split("\n"), strict=True)]
+    return [str(model), *(f"  y{n} is {head}" for n, head in enumerate(heads))]
+
+
+def _held_out(summary: dict[str, Any], reason: str | None) -> list[str]:
+    if summary["split"] == "none":
+        return [f"Nothing was held out, as {reason}; the error on new rows may be larger"]
+    lines = [
+        f"Held out {_with_rows(summary['test'])}",
+        f"  a constant gets {_listed(summary['baselines']['constant'])}",
+        f"  a linear model gets {_listed(summary['baselines']['linear'])}",
+    ]
+    if summary["test"]["outliers"]:
+        lines.append(f"  with the likely mistakes, {_listed(summary['test_with_outliers'])}")
+    if reason:
+        lines.append(f"  these are {_SPLITS[summary['split']]}, since {reason}")
+    return lines
+
+
+def _outliers(outliers: list[dict[str, Any]], target: str) -> list[str]:
+    lines = []
+    for row in outliers[:_MOST_OUTLIERS]:
+        predicted = "nothing" if row["predicted"] is None else f"{row['predicted']:.6g}"
+        lines.append(
+            f"Likely mistake in line {row['line']}:"
+            f" {target!r} is {row['value']:.10g}, where the model gives {predicted}"
+        )
+    if more := len(outliers[_MOST_OUTLIERS:]):
+        lines.append(f"  and in {more:,} more lines, which --json lists")
+    return lines
+
+
+def _with_rows(figures: Figures) -> str:
+    parts = [_listed(figures)]
+    if figures["undefined"]:
+        parts.append(f"undefined in {figures['undefined']:,}")
+    if count := figures["outliers"]:
+        parts.append(f"not counting {count:,} likely mistake{'s' * (count > 1)}")
+    return f"{figures['rows']:,} rows: {', '.join(filter(None, parts))}"
+
+
+def _listed(figures: Figures) -> str:
+    known = (key for key in _NAMES if figures.get(key) is not None)
+    return ", ".join(f"{_NAMES[key]} {figures[key]:.4g}" for key in known)
