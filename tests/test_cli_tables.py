@@ -83,6 +83,7 @@ def test_nothing_is_left_out_silently(text, note):
         (with_cell("").replace(",", "   "), "line 5 has 2 cells, and the header 3"),
         (with_cell('"1,5"'), "line 5: 'mass' is '1,5', not a plain number; the decimal mark is"),
         (with_column("note", ['"big', *"x" * 39]), "line 2: a quotation mark"),
+        ("mass speed Push\n" + "1.5  2  3\tred car\n" * 9, "pass --separator"),
         (with_cell("1O.5"), "line 5: 'mass' is '1O.5', not a plain number"),
         (with_column("note", ['"big', *"abc", '5"', *"x" * 35]), "line 2: a quotation mark"),
         (

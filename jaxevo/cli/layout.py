@@ -32,7 +32,7 @@ def find(grid: Grid, wanted: Sequence[str], missing: Sequence[str]) -> Layout:
     position = max(range(len(top)), key=lambda n: (_names_in(top[n], wanted), _words(top[n])))
     header = top[position]
     if grid.cells.index[0] > 0:  # Parquet's names are certain, and are line 0
-        _check_header(header, wanted)
+        _check_header(header, top, wanted)
     body = cells.iloc[position + 1 :]
     if body.empty:
         raise ValueError("has no rows below its header")
@@ -59,15 +59,17 @@ def _words(row: list[str]) -> int:
     return len({cell for cell in row if cell and not numerals.is_like_a_number(cell)})
 
 
-def _check_header(header: list[str], wanted: Sequence[str]) -> None:
+def _check_header(header: list[str], top: list[list[str]], wanted: Sequence[str]) -> None:
     """Some names may be numbers, as years are, if the wanted name is a word."""
     words = " ".join(header).split()
     share = np.mean([numerals.is_like_a_number(word) for word in words])
-    if not _words(header) or (share > 1 / 3 and not _names_in(header, wanted)):
-        raise ValueError(
-            f"has no header that names {wanted[0]!r}, and its lines begin with data;"
-            " add a header, a first line with the columns' names"
-        )
+    if _words(header) and (share <= 1 / 3 or _names_in(header, wanted)):
+        return
+    if _words(top[0]) and _names_in(re.split(r"[\s,;|]+", " ".join(top[0])), wanted):
+        raise ValueError("separates its names in one way and its rows in another; pass --separator")
+    raise ValueError(
+        f"has no header that names {wanted[0]!r}; add a header, a line with the columns' names"
+    )
 
 
 def _notes(cells: pd.DataFrame, numeric: list[int]) -> list[int]:
