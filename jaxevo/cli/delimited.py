@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 import clevercsv
-import pandas as pd
+import numpy as np
 from bs4.dammit import UnicodeDammit
 
 from jaxevo.cli import numerals
-from jaxevo.cli.grid import Grid, cells_of
+from jaxevo.cli.grid import Grid, columns_of
 from jaxevo.cli.table_options import SEPARATORS
 
 # Tried in turn, after a byte-order mark. A table has too few words for a statistical guess.
@@ -19,7 +19,6 @@ _ENCODINGS = ["utf-8", "windows-1252"]
 _BINARY = re.compile("[\x01-\x08]")
 _LINES_TO_SNIFF = 100
 _LETTERS_TO_SNIFF = 2000  # of each line
-_ROWS_AT_ONCE = 50_000  # as Python's strings, which take ten times the room of Arrow's
 
 
 def read(data: bytes, encoding: str | None, separator: str | None, decimal: str | None) -> Grid:
@@ -29,10 +28,9 @@ def read(data: bytes, encoding: str | None, separator: str | None, decimal: str 
     lines, hint = _lines(data, encoding)
     first = list(itertools.islice(lines, _LINES_TO_SNIFF))
     separator = SEPARATORS[separator] if separator else _separator(first, decimal)
-    records, parts = _records(itertools.chain(first, lines), separator), []
-    while some := list(itertools.islice(records, _ROWS_AT_ONCE)):
-        parts.append(cells_of([row for _, row in some], [line for line, _ in some]))
-    return Grid(pd.concat(parts) if parts else pd.DataFrame(), separator, hint=hint)
+    starts: list[int] = []
+    cells = columns_of(_rows(itertools.chain(first, lines), separator, starts))
+    return Grid(cells.set_axis(np.array(starts, int)), separator, hint=hint)
 
 
 def _lines(data: bytes, encoding: str | None) -> tuple[Iterator[str], str | None]:
@@ -70,17 +68,19 @@ def _separator(lines: list[str], decimal: str | None) -> str:
     return dialect.delimiter or "\t"
 
 
-def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row, with the line that it starts on."""
+def _rows(lines: Iterable[str], separator: str, starts: list[int]) -> Iterator[list[str]]:
+    """Each row's cells. The line that it starts on is appended to `starts`."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    rows, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 1
     unclosed = "line {}: a quotation mark there is not closed, and would swallow the rows below"
     try:
         for row in rows:
             if rows.line_num > line and _holds_rows(row, separator):
                 raise ValueError(unclosed.format(line))
-            yield line, row
+            starts.append(line)
+            yield row
             line = rows.line_num + 1
     except csv.Error:  # a cell has grown beyond the module's limit
         raise ValueError(unclosed.format(line)) from None

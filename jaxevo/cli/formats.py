@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from xopen import xopen
 
 from jaxevo.cli import delimited
-from jaxevo.cli.grid import TEXT, Grid, cells_of
+from jaxevo.cli.grid import TEXT, Grid, columns_of
 
 MAX_BYTES = 2 * 10**9  # once decompressed
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how such files begin
@@ -76,13 +76,14 @@ def _workbook(data: bytes, decimal: str) -> list[Grid]:
             return repr(cell).removesuffix(".0").replace(".", decimal)
         return str(cell)
 
-    book, found = CalamineWorkbook.from_filelike(io.BytesIO(data)), []
-    tells_merges = b"opendocument" not in data[:100]
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    tells_merges = b"opendocument" not in data[:100]  # calamine cannot list those of an .ods file
+    found = []
     for sheet in book.sheets_metadata:
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
             rows = _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=tells_merges))
-            cells = cells_of([list(map(text, row)) for row in rows], range(1, len(rows) + 1))
-            found.append(Grid(cells, sheet=sheet.name))
+            cells = columns_of(list(map(text, row)) for row in rows)
+            found.append(Grid(cells.set_axis(cells.index + 1), sheet=sheet.name))
     return found
 
 

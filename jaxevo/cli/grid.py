@@ -4,12 +4,16 @@ import dataclasses
 import functools
 import itertools
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 TEXT = pd.StringDtype("pyarrow")
+_ROW = pa.large_list(pa.large_string())
+_ROWS_AT_ONCE = 200  # as Python's lists; any more keep its garbage collector busy
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,16 +27,39 @@ class Grid:
     @functools.cached_property
     def filled(self) -> pd.DataFrame:
         """The rows in which anything is written."""
-        return self.cells[are_written(self.cells).any(axis=1)]
+        written = are_written(self.cells)
+        return self.cells if written.all() else self.cells[written]
 
 
 def are_written(cells: pd.DataFrame) -> np.ndarray:
-    return (cells != "").to_numpy(bool, na_value=False)
+    """For each row, whether any of its cells holds anything."""
+    written = np.zeros(len(cells), bool)
+    for _, column in cells.items():
+        written |= (column != "").to_numpy(bool, na_value=False)
+        if written.all():
+            break
+    return written
 
 
-def cells_of(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> pd.DataFrame:
-    columns = (pd.Series(column, dtype=TEXT).str.strip() for column in itertools.zip_longest(*rows))
-    return pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(rows))).set_axis(list(lines))
+def without(cells: pd.Series, missing: Sequence[str]) -> pd.Series:
+    """A column with NA for its empty cells, and for those that hold one of the `missing` words."""
+    absent = pc.is_in(pa.array(cells), pa.array(["", *missing]))
+    return cells.mask(np.asarray(absent)) if pc.any(absent).as_py() else cells
+
+
+def columns_of(rows: Iterable[list[str]]) -> pd.DataFrame:
+    """Rows of any lengths, without the spaces around each cell."""
+    rows = iter(rows)
+    batches = iter(lambda: list(itertools.islice(rows, _ROWS_AT_ONCE)), [])
+    table = pa.chunked_array([pa.array(batch, _ROW) for batch in batches], _ROW).combine_chunks()
+    starts = table.offsets.to_numpy()[:-1]
+    widths = table.value_lengths().to_numpy()
+
+    def column(n: int) -> pd.Series:
+        cells = table.values.take(pa.array(starts + n, mask=widths <= n))
+        return pd.Series(pd.arrays.ArrowStringArray(pc.utf8_trim_whitespace(cells)))
+
+    return pd.DataFrame({n: column(n) for n in range(widths.max(initial=0))}, range(len(table)))
 
 
 def plain(name: str) -> str:

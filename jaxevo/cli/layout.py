@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from jaxevo.cli import numerals, totals
-from jaxevo.cli.grid import Grid, are_written, plain
+from jaxevo.cli.grid import Grid, are_written, plain, without
 
 HEADER_LINES = 100  # the header is among so many filled lines
 
 
 class Layout(NamedTuple):
-    cells: pd.DataFrame  # the rows below the header that are not empty, with the columns' names
+    cells: pd.DataFrame  # the rows of data, with the columns' names
     above: list[int]  # the filled lines above the header
     not_data: dict[str, list[int]]  # lines below it, by what they hold instead
 
@@ -37,17 +37,22 @@ def find(grid: Grid, wanted: Sequence[str], missing: Sequence[str]) -> Layout:
     if body.empty:
         raise ValueError("has no rows below its header")
 
-    present = body.mask(body.isin(["", *missing]))
-    numeric = [n for n in present if numerals.are_quantities(present[n].dropna())]
+    present = pd.DataFrame({n: without(column, missing) for n, column in body.items()})
+    numeric = [n for n, column in present.items() if numerals.are_quantities(column)]
     notes = _notes(present, numeric)
-    summaries = totals.find(present.drop(notes), numeric)
-    _check_widths(body.drop(notes + summaries), header, grid.separator)
+    summaries = totals.find(_drop(present, notes), numeric)
+    data = _drop(body, notes + summaries)
+    _check_widths(data, header, grid.separator)
     not_data = {"words in place of numbers": notes, "totals or averages": summaries}
-    return Layout(_named(body, header), cells.index[:position].tolist(), not_data)
+    return Layout(_named(data, header), cells.index[:position].tolist(), not_data)
+
+
+def _drop(cells: pd.DataFrame, lines: list[int]) -> pd.DataFrame:
+    return cells.drop(lines) if lines else cells  # pandas would copy them all
 
 
 def _top(cells: pd.DataFrame) -> list[list[str]]:
-    rows = cells.iloc[:HEADER_LINES].to_numpy(object)
+    rows = cells.iloc[:HEADER_LINES].to_numpy(object).tolist()
     return [[cell for cell in row if isinstance(cell, str)] for row in rows]
 
 
@@ -79,6 +84,8 @@ def _notes(cells: pd.DataFrame, numeric: list[int]) -> list[int]:
     rows = cells[numeric]
     for column in numeric:
         rows = rows[~rows[column].str.contains(r"^[-−+(]?\W?[0-9]", na=False).astype(bool)]
+        if rows.empty:
+            return []
     return rows.index[rows.notna().any(axis=1)].tolist()
 
 
@@ -86,9 +93,9 @@ def _check_widths(rows: pd.DataFrame, header: list[str], separator: str | None) 
     """A cell too many or too few moves the others into the wrong columns."""
     if separator is None:
         return
-    widths = rows.notna().sum(axis=1)
+    widths = rows.count(axis=1)
     last_named = max(n for n, name in enumerate(header) if name)
-    spills = are_written(rows.iloc[:, last_named + 1 :]).any(axis=1)
+    spills = are_written(rows.iloc[:, last_named + 1 :])
     wrong = (widths > len(header)) & spills
     advice = "put a cell that holds the separator in quotation marks"
     if separator == " ":

@@ -1,18 +1,21 @@
 """Numbers as people write them, and the things that only look like numbers."""
 
+import contextlib
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-# These patterns must mean the same to Python and to Arrow, which pandas runs them with.
 _GAPS = " \u00a0\u202f\u2009'\u2019"  # between thousands
 _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
 _UNIT = r"[%‰$€£¥°µμΩA-Za-z][°µμΩA-Za-z/²³·^]{0,11}[23.]?"
 _DIGITS = rf"[.,]?[0-9][0-9.,{_GAPS}]*(?:[eE][-+]?[0-9]+)?"
-_LIKE_A_NUMBER = rf"(?:[-−+(<>~≈]? ?{_CURRENCY}? ?[-−]?{_DIGITS}[-)]?|[-+]?(?:inf|Inf|Infinity))"
-_WITH_A_UNIT = rf"[-−+]?({_DIGITS})({_UNIT})"
+_LIKE_A_NUMBER = re.compile(
+    rf"[-−+(<>~≈]? ?{_CURRENCY}? ?[-−]?{_DIGITS}[-)]?|[-+]?(?:inf|Inf|Infinity)"
+)
+_WITH_A_UNIT = re.compile(rf"[-−+]?(?P<amount>{_DIGITS})(?P<unit>{_UNIT})")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATES = (
     r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{1,2})(?:[ T,].*)?",
@@ -21,62 +24,74 @@ _DATES = (
     rf"[0-9]{{1,2}}[-. ]+{_MONTH}(?:[-., ]+[0-9]{{2,4}}.*)?",
     rf"{_MONTH}[-. ]+[0-9][-0-9,: ]*",
 )
-_DATE = f"(?:{'|'.join(_DATES)})"
-_SAMPLE = 1000  # cells that tell what a column holds
+_DATE = re.compile("|".join(_DATES), re.IGNORECASE)
+_SAMPLE = 100  # cells that tell what a column holds
 OTHER_MARK = {".": ",", ",": "."}
 
 
+def _number(mark: str) -> str:
+    """What can be read under this decimal mark, as a pattern for both Python and Arrow."""
+    whole = f"(?:[1-9][0-9]{{0,2}}(?:[{OTHER_MARK[mark]}{_GAPS}][0-9]{{3}})+|[0-9]+)"
+    digits = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    return f"[-−+]?(?:{digits}|inf|Inf|Infinity)"
+
+
+_NUMBER = {mark: re.compile(_number(mark)) for mark in OTHER_MARK}
+
+
 def is_like_a_number(cell: str) -> bool:
-    return bool(re.fullmatch(_LIKE_A_NUMBER, cell.strip()))
+    return bool(_LIKE_A_NUMBER.fullmatch(cell.strip()))
 
 
-def are_like_numbers(cells: pd.Series) -> pd.Series:
-    return _match(cells, _LIKE_A_NUMBER)
+def has_trimmings(cell: str) -> bool:
+    """Whether a cell that cannot be read is a number with a unit or a sign of some other kind."""
+    return is_like_a_number(cell) or bool(_WITH_A_UNIT.fullmatch(cell))
 
 
 def are_dates(cells: pd.Series) -> bool:
-    """Whether most of these cells, of which none is missing, are dates or times of day."""
-    return _most(re.fullmatch(_DATE, cell, re.IGNORECASE) for cell in _sample(cells))
+    """Whether most of these cells are dates or times of day."""
+    return _are_dates(_sample(cells))
 
 
 def are_quantities(cells: pd.Series) -> bool:
     """Whether most of these cells are meant as numbers, though perhaps with a unit or a slip."""
     sample = _sample(cells)
-    with_units = [found for cell in sample if (found := re.fullmatch(_WITH_A_UNIT, cell))]
-    amounts, units = ({found[part] for found in with_units} for part in (1, 2))
+    others = [cell for cell in sample if not is_like_a_number(cell)]
+    with_units = list(filter(None, map(_WITH_A_UNIT.fullmatch, others)))
+    amounts = {found["amount"] for found in with_units}
+    units = {found["unit"] for found in with_units}
     if len(amounts) <= len(units) > 1:  # as in 1st, 2nd and 3rd
         with_units = []
-    numbers = sum(map(is_like_a_number, sample)) + len(with_units)
-    return numbers >= len(sample) / 2 > 0 and not are_dates(cells)
-
-
-def has_trimmings(cell: str) -> bool:
-    """Whether a cell that cannot be read is a number with a unit or a sign of some other kind."""
-    return is_like_a_number(cell) or bool(re.fullmatch(_WITH_A_UNIT, cell))
+    words = len(others) - len(with_units)
+    return bool(sample) and words <= len(sample) / 2 and not _are_dates(sample)
 
 
 def values(cells: pd.Series, mark: str) -> pd.Series:
     """Floats, correctly rounded, with NaN for what is not a number under this decimal mark."""
+    if mark == ".":
+        with contextlib.suppress(pa.ArrowInvalid):  # most columns need none of the work below
+            return _floats(cells)
     digits = cells.where(_match(cells, _number(mark)))
-    if digits.str.contains(f"[,−{_GAPS}]" if mark == "." else "[^0-9]").any():
-        digits = digits.str.replace(f"[{OTHER_MARK[mark]}{_GAPS}]", "", regex=True)
-        digits = digits.str.replace(mark, ".").str.replace("−", "-")
-    floats = digits.str.lstrip("+").astype("float64[pyarrow]")
-    return pd.Series(floats.to_numpy(np.float64, na_value=np.nan), cells.index)
+    digits = digits.str.replace(f"[+{OTHER_MARK[mark]}{_GAPS}]", "", regex=True)
+    return _floats(digits.str.replace(mark, ".").str.replace("−", "-"))
 
 
 def proven_mark(cells: pd.Series) -> str | None:
     """The decimal mark that cells such as 0.5 or 1.234,5 show. 950 and 3.886 show none."""
-    for some in (cells.iloc[:_SAMPLE], cells):
-        point, comma = (_match(some, _number(mark)) for mark in ".,")
-        if (point != comma).any():
-            return "." if point.sum() >= comma.sum() else ","
-    return None
+    sample = _sample(cells)
+    points, commas = (sum(bool(_NUMBER[mark].fullmatch(cell)) for cell in sample) for mark in ".,")
+    if points == commas:
+        cells = _with_a_mark(cells)
+        points, commas = (_match(cells, _number(mark)).sum() for mark in ".,")
+    if points == commas:
+        return None
+    return "." if points > commas else ","
 
 
 def marked(cells: pd.Series) -> pd.Series:
     """The numbers that have a point or a comma."""
-    return cells[_match(cells, _number(".")) & cells.str.contains("[.,]")]
+    cells = _with_a_mark(cells)
+    return cells[_match(cells, _number("."))]
 
 
 def has_hundreds(cells: pd.Series) -> bool:
@@ -84,10 +99,16 @@ def has_hundreds(cells: pd.Series) -> bool:
     return bool(_match(cells, "[-−+]?[1-9][0-9]{1,2}").any())
 
 
-def _number(mark: str) -> str:
-    whole = f"(?:[1-9][0-9]{{0,2}}(?:[{OTHER_MARK[mark]}{_GAPS}][0-9]{{3}})+|[0-9]+)"
-    digits = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    return f"[-−+]?(?:{digits}|inf|Inf|Infinity)"
+def _are_dates(sample: list[str]) -> bool:
+    return sum(bool(_DATE.fullmatch(cell)) for cell in sample) > len(sample) / 2
+
+
+def _floats(cells: pd.Series) -> pd.Series:
+    return pd.Series(np.array(pc.cast(pa.array(cells), pa.float64())), cells.index)
+
+
+def _with_a_mark(cells: pd.Series) -> pd.Series:
+    return cells[cells.str.contains("[.,]", na=False).astype(bool)]
 
 
 def _match(cells: pd.Series, pattern: str) -> pd.Series:
@@ -95,9 +116,6 @@ def _match(cells: pd.Series, pattern: str) -> pd.Series:
 
 
 def _sample(cells: pd.Series) -> list[str]:
-    return cells.iloc[:: 1 + len(cells) // _SAMPLE].tolist()
-
-
-def _most(verdicts: Iterable[object]) -> bool:
-    truths = list(map(bool, verdicts))
-    return sum(truths) > len(truths) / 2
+    """Cells from all over a column, and none that is missing."""
+    present = pa.array(cells).drop_null()
+    return present[:: 1 + len(present) // _SAMPLE].to_pylist()

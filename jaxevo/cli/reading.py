@@ -3,13 +3,14 @@
 import argparse
 import dataclasses
 import functools
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from jaxevo.cli import formats, layout, numerals
-from jaxevo.cli.grid import Grid, lines_of, plain
+from jaxevo.cli.grid import Grid, lines_of, plain, without
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,12 +37,12 @@ class Sheet:
 
     def text(self, name: str) -> pd.Series:
         """The column as it is written, with NA for missing cells."""
-        return self.cells[name].mask(self.cells[name].isin(["", *self.missing]))
+        return without(self.cells[name], self.missing)
 
     def numbers(self, name: str, required: bool = False) -> pd.Series | None:
         """The column as floats, with NaN for missing cells; None for text, unless `required`."""
         text = self.text(name).dropna()
-        if text.iloc[:1].str.isalpha().all() and text.str.lower().isin(["true", "false"]).all():
+        if all(cell.lower() in ("true", "false") for cell in text):
             return (text.str.lower() == "true").astype(float).reindex(self.cells.index)
         if not (required or numerals.are_quantities(text)):
             return None
@@ -60,22 +61,24 @@ class Sheet:
             return "."
         line, cell = marked.index[0], marked.iloc[0]
         sign = "." if "." in cell else ","
-        if sign == "." and self.separator is None:
-            return sign
-        if self._proven_marks == {numerals.OTHER_MARK[sign]}:
-            return numerals.OTHER_MARK[sign]
-        is_usual = sign in self._proven_marks or (sign == "." and self.separator != ";")
-        if is_usual and not numerals.has_hundreds(text):
-            return sign
+        other = numerals.OTHER_MARK[sign]
+        if sign == "." and self.separator is None:  # a real number, unless some are kept as text
+            if other not in self._proven_marks:
+                return sign
+        elif self._proven_marks == {other}:
+            return other
+        elif sign in self._proven_marks or (sign == "." and self.separator != ";"):
+            if not numerals.has_hundreds(text):
+                return sign
         raise ValueError(
             f"{self.name}, line {line}: {name!r} is {cell!r}, which is ambiguous;"
-            f" pass --decimal {numerals.OTHER_MARK[sign]} if it means {cell.replace(sign, '')},"
+            f" pass --decimal {other} if it means {cell.replace(sign, '')},"
             f" or --decimal {sign} if that {'point' if sign == '.' else 'comma'} starts a fraction"
         )
 
     @functools.cached_property
     def _proven_marks(self) -> set[str]:
-        columns = (self.text(name).dropna() for name in self.cells)
+        columns = map(self.text, self.cells)
         marks = {numerals.proven_mark(text) for text in columns if numerals.are_quantities(text)}
         return {mark for mark in marks if mark}
 
@@ -95,7 +98,7 @@ def read(options: argparse.Namespace, wanted: Sequence[str]) -> Sheet:
     left_out += [f"{lines_of(lines)}: {reason}" for reason, lines in reasons.items() if lines]
     return Sheet(
         name,
-        cells.drop(other_lines),
+        cells,
         grid.separator,
         options.decimal,
         tuple(options.missing),
@@ -116,6 +119,8 @@ def _choose(grids: list[Grid], sheet: str | None, wanted: Sequence[str]) -> tupl
             sheets = ", ".join(repr(grid.sheet) for grid in filled if grid.sheet) or "none"
             raise ValueError(f"has no sheet {sheet!r}; it has {sheets}")
         return named[0], []
+    if len(filled) == 1:
+        return filled[0], []
     chosen = max(filled, key=lambda grid: layout.likeness(grid, wanted))
     note = f"only {chosen.sheet!r} is read; --sheet chooses another"
     return chosen, [f"sheet {grid.sheet!r}: {note}" for grid in filled if grid is not chosen]
@@ -123,7 +128,9 @@ def _choose(grids: list[Grid], sheet: str | None, wanted: Sequence[str]) -> tupl
 
 def _fault(cell: str, mark: str) -> str:
     advice = "correct it, or empty the cell"
-    if numerals.OTHER_MARK[mark] in cell and numerals.is_like_a_number(cell):
+    if not re.search(r"[\d\s]", cell):
+        advice += ", or if it marks a missing value, name it in --missing"
+    elif numerals.OTHER_MARK[mark] in cell and numerals.is_like_a_number(cell):
         advice = f"the decimal mark is taken to be {mark!r}, so correct it, or pass --decimal"
     elif "  " in cell:
         advice = "if spaces align the columns, pass --separator space"

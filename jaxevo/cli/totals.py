@@ -1,7 +1,6 @@
 """Rows that sum up other rows, which a spreadsheet's author puts among the data."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ _AVERAGE = (
     r"|mittelwert|moyenne)[.:]?"
 )
 _FEW_ROWS = 10  # among so few, "average" may well be a category that occurs once
-_LABEL_COLUMNS = 4
+_FEWEST_PARTS = 5  # of a sum without a label; of fewer, as in 1, 2, 3, it may be chance
 
 
 def find(cells: pd.DataFrame, numeric: list[int]) -> list[int]:
@@ -26,48 +25,65 @@ def find(cells: pd.DataFrame, numeric: list[int]) -> list[int]:
         return []
     labels = _labels(cells)
     foot = _foot(labels)
-    rows, labels = cells.drop(foot), labels.drop(foot)
-    labelled = labels.str.fullmatch(_TOTAL, na=False).astype(bool)
-    needed = np.where(labelled, 1, 2)  # columns that add up; without a word, one may be chance
+    above = len(cells) - len(foot)
+    labelled = labels.iloc[:above].str.fullmatch(_TOTAL, na=False).to_numpy(bool)
 
-    adding, filled = np.zeros((2, len(rows)), int)
+    adding = np.zeros(above, int)  # the columns in which each row is a sum
+    filled = np.zeros(above, int)
     for column in numeric:
-        text = rows[column].dropna()
-        values = numerals.values(rows[column], numerals.proven_mark(text) or ".")
-        adding += _add_up(values, labelled)
-        filled += values.notna().to_numpy()
-    return sorted(foot + rows.index[(adding >= needed) & (adding > filled / 2)].tolist())
+        text = cells[column].iloc[:above]
+        values = numerals.values(text, numerals.proven_mark(text) or ".").to_numpy()
+        adding[_sums(values, labelled)] += 1
+        filled += ~np.isnan(values)
+    needed = np.where(labelled, 1, 2)  # without a word, one column may add up by chance
+    return cells.index[:above][(adding >= needed) & (adding > filled / 2)].tolist() + foot
 
 
 def _labels(cells: pd.DataFrame) -> pd.Series:
     """Each row's first filled cell, in lower case."""
     labels = cells.iloc[:, 0]
-    for _, column in cells.dropna(axis=1, how="all").iloc[:, :_LABEL_COLUMNS].items():
+    for _, column in cells.items():
+        if not labels.hasnans:
+            break
         labels = labels.fillna(column)
-    return labels.str.lower()
+    return labels.fillna("").str.lower()
 
 
 def _foot(labels: pd.Series) -> list[int]:
     pattern = _TOTAL if len(labels) <= _FEW_ROWS else f"{_TOTAL}|{_AVERAGE}"
-    lines = []
-    for line, label in labels.dropna().iloc[::-1].items():
+    lines: list[int] = []
+    for n in reversed(range(len(labels))):
+        label = labels.iloc[n]
         if not re.fullmatch(pattern, label) or (labels == label).sum() > 1:
             break
-        lines.append(line)
+        lines.insert(0, labels.index[n])
     return lines
 
 
-def _add_up(values: pd.Series, labelled: pd.Series) -> np.ndarray:
-    """Labelled rows that are the sum of all others, or of those since the last; and a last row."""
-    parts = values.mask(labelled | (values == 0) | np.isinf(values))
-    runs = parts.groupby(labelled.shift(fill_value=False).cumsum().to_numpy())
-    of_run = _is_sum(values, runs.transform("sum"), runs.transform("count"))
-    of_all = _is_sum(values, parts.sum(), parts.count())
-    adding = labelled.to_numpy() & (of_run | of_all)
-    above = parts.iloc[:-1]
-    adding[-1:] |= _is_sum(values.iloc[-1:], above.sum(), above.count())
-    return adding
+def _sums(values: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """The positions of the rows that are sums in one column.
+
+    A labelled row may sum all the others, or those since the last label. Without a label, only
+    the last row may.
+    """
+    parts = np.where(labelled | ~np.isfinite(values), 0, values)
+    places = np.flatnonzero(labelled)
+    with np.errstate(over="ignore", invalid="ignore"):
+        since_last = np.diff(np.cumsum(parts)[places], prepend=0)
+        counts = np.diff(np.cumsum(parts != 0)[places], prepend=0)
+        of_run = _are_close(values[places], since_last) & (counts > 1)
+        of_all = _are_close(values[places], parts.sum()) & (np.count_nonzero(parts) > 1)
+        sums = places[of_run | of_all]
+        return np.append(sums, len(parts) - 1) if _ends_in_its_sum(parts) else sums
 
 
-def _is_sum(values: pd.Series, total: Any, parts: Any) -> np.ndarray:
-    return np.isclose(values, total, rtol=1e-4, atol=0) & np.asarray(parts > 1)
+def _ends_in_its_sum(parts: np.ndarray) -> bool:
+    if np.count_nonzero(parts) <= _FEWEST_PARTS or not parts[-1]:
+        return False
+    doubles = _are_close(parts[-1], 2 * parts[-2])  # as 1, 2, 4 and so on do, which add up too
+    return bool(_are_close(parts[-1], parts[:-1].sum()) and not doubles)
+
+
+def _are_close(values: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """Within the rounding of the cells."""
+    return np.abs(values - sums) < 1e-4 * np.abs(values)
