@@ -15,6 +15,7 @@ from jaxevo.model import Model
 def to_fit(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, Labels]:
     """The numeric inputs, the targets, and what the inputs mean. The estimator notes the names."""
     if not frames.is_frame(X):
+        _refuse_times(X)
         x, y = validate_data(estimator, X, y, dtype=np.float64, ensure_min_samples=2)
         return x, y, Labels()
     x, labels = frames.to_fit(X)
@@ -30,10 +31,17 @@ def to_predict(estimator: Any, X: Any, model: Model) -> np.ndarray:
     elif model.labels.categories:
         X = validate_data(estimator, np.asarray(X, object), dtype=object, reset=False)
     else:
+        _refuse_times(X)
         return validate_data(estimator, X, dtype=np.float64, reset=False)
     rows = frames.encode(X, model.labels, model.inputs, set(model.columns))
     assert_all_finite(rows, input_name="X")
     return rows
+
+
+def _refuse_times(X: Any) -> None:
+    """scikit-learn would take an array of them for numbers, in whatever unit it has."""
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        raise ValueError("X holds times; convert them to numbers")
 
 
 def _outline(frame: Any) -> pd.DataFrame:

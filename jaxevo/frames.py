@@ -20,13 +20,15 @@ def is_frame(x: Any) -> bool:
 
 
 def names_of(x: Any) -> list[Any]:
-    """The names in a frame, a pandas row, a mapping or a record array; none for a plain array."""
+    """The names in a frame, a row, a mapping or a record array; none for a plain array."""
     if hasattr(x, "column_names"):  # Arrow's `columns` are the data
         return list(x.column_names)
     if hasattr(x, "columns"):
         return list(x.columns)
     if isinstance(x, Mapping) or hasattr(x, "iloc"):
         return list(x.keys())
+    if hasattr(x, "_asdict"):  # a named tuple, as from pandas' itertuples
+        return list(x._fields)
     return list(getattr(getattr(x, "dtype", None), "names", None) or ())
 
 
@@ -66,6 +68,7 @@ def needs_encoding(x: Any, labels: Labels) -> bool:
 
 def encode(x: Any, labels: Labels, inputs: int, used: Set[str]) -> np.ndarray:
     """[..., inputs], with NaN for what is missing. Only the columns named in `used` are read."""
+    x = x._asdict() if hasattr(x, "_asdict") else x
     names, given = labels.columns(inputs), names_of(x)
     if _is_matched_by_name(x, labels):
         if absent := sorted(used - set(given)):

@@ -158,6 +158,7 @@ def test_text_that_is_not_categories_is_refused_with_the_cause(column, message):
         pd.Series({"b": 2, "a": 4}),
         pd.Series({"note": "text", "b": 2, "a": 4}),
         {"b": 2, "a": [4]},
+        next(pd.DataFrame({"b": [2], "a": [4]}).itertuples()),
         pa.table({"b": [2], "a": [4]}),
         pa.record_batch({"b": [2], "a": [4]}),
         pl.DataFrame({"b": [2], "a": [4]}),
@@ -189,3 +190,10 @@ def test_times_are_refused_in_every_kind_of_frame(library, time):
     for call in (fitted, lambda X: problems.Regression(X, Y), fitted(FRAME[["mass"]]).predict):
         with pytest.raises(ValueError, match="the column 'mass' holds times"):
             call(frame)
+
+
+def test_times_are_refused_in_an_array():
+    days = np.arange(60).astype("datetime64[D]")[:, None]
+    for call in (fitted, fitted(MASSES[:, None]).predict):
+        with pytest.raises(ValueError, match="X holds times"):
+            call(days)
