@@ -8,6 +8,7 @@ import lzma
 import os
 import subprocess
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -69,6 +70,30 @@ def test_an_archive_of_several_files_is_refused():
         selected(zipped(a=CLEAN, b=CLEAN))
 
 
+def test_a_tar_archive_is_not_taken_for_text():
+    member = tarfile.TarInfo("t.csv")
+    member.size = len(CLEAN)
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as archive:
+        archive.addfile(member, io.BytesIO(CLEAN.encode()))
+    with pytest.raises(ValueError, match="is not text"):
+        selected(file.getvalue())
+
+
+def test_aligned_columns_may_hold_single_spaces():
+    frame = FRAME.rename(columns={"mass": "body mass"}).assign(city=["New York", "Rome"] * 20)
+    data = selected(frame.to_string(index=False, col_space=12))
+    assert data.inputs.to_dict("list") == frame.drop(columns="Push").to_dict("list")
+
+
+@pytest.mark.parametrize(
+    "note", ["Flat 2, 10 High St,\nLeeds, LS1", "1, 2, 3\n4, 5, 6, 7\n8,9,1,2"]
+)
+def test_a_quoted_cell_may_hold_line_breaks_and_commas(note):
+    data = selected(FRAME.assign(note=[note, "none"] * 20))
+    assert data.inputs.note.tolist() == [note, "none"] * 20
+    assert data.target.index[1] == 3 + note.count("\n")
+
+
 @pytest.mark.parametrize(("name", "family"), [("-", "workbook"), ("/dev/stdin", "gzip")])
 def test_a_pipe_is_read(name, family, tmp_path):
     arguments = "fit", name, "--target", "Push", "--generations", "30", "--json"
@@ -103,6 +128,7 @@ def test_parquets_own_types_are_understood():
         day=pd.date_range("2024-01-01", periods=40),
         site=pd.Categorical(["a", "b"] * 20),
         on=[True, False] * 20,
+        wait=pd.to_timedelta(range(0, 400, 10), "h"),
         parts=[[n] for n in range(40)],
         mass=FRAME.mass.where(FRAME.index != 2),
     )
@@ -164,7 +190,9 @@ def test_numbers_are_read_exactly(table, options, values):
         (column("3.886", "1.250", "2.000"), "--decimal , if it means 3886"),
         (column("3.886", "950", "12", separator="\t"), "--decimal , if it means 3886"),
         (column('"2,002"', "950", "12", separator=","), "--decimal . if it means 2002"),
+        (workbook(a=[["v", "Push"], ["3.886", "1,5"], ["9.500", "2"]]), "--decimal , if it means"),
     ],
+    ids=lambda value: "workbook" if isinstance(value, bytes) else None,
 )
 def test_a_number_that_can_be_read_in_two_ways_is_refused(table, advice):
     with pytest.raises(ValueError, match=f"line 2: 'v' is .*ambiguous; pass {advice}"):

@@ -97,6 +97,14 @@ def test_batches_that_share_an_error_are_held_out_in_stretches():
     assert (split.testing.sum(), np.count_nonzero(np.diff(split.testing))) == (150, 6)
 
 
+def test_short_sweeps_of_an_experiment_are_held_out_in_stretches():
+    """Neighbours are very alike, but the last quarter would hide whole settings from the fit."""
+    levels = np.repeat(np.random.default_rng(1).normal(0, 9, 80), 25)
+    table = noisy_line(2000).assign(Push=levels + np.tile(np.arange(25) / 5, 80))
+    assert table.Push.autocorr() > 0.9
+    assert split_of(table).kind == "stretches"
+
+
 def test_classes_that_come_in_spells_are_not_split_at_random():
     table = noisy_line().assign(Push=np.tile(np.repeat(["on", "off"], 20), 5))
     assert split_of(table).kind == "last"

@@ -26,6 +26,8 @@ SALES = pd.DataFrame(
         ("No.", RNG.permutation(COUNT)),
         ("#", COUNT[::-1]),
         ("Probe", COUNT),
+        ("Probe", np.sort(RNG.choice(400, 120, replace=False))),
+        ("serial_number", RNG.integers(10**6, 10**7, 120)),
     ],
 )
 def test_an_identifier_is_left_out_and_listed(name, values):
@@ -42,6 +44,8 @@ def test_an_identifier_is_left_out_and_listed(name, values):
         ("year", 1900 + COUNT),
         ("x", COUNT),
         ("time (s)", COUNT),
+        ("dose", COUNT),
+        ("Hub [mm]", COUNT),
         ("Reynolds number", 500 * COUNT),
         ("refractive index", 1 + COUNT / 100),
         ("room number", COUNT % 3),
@@ -90,6 +94,12 @@ def test_a_total_whose_label_stands_in_a_column_of_numbers_is_left_out():
     assert selected(table).left_out == ["1 row (line 22): totals or averages"]
 
 
+def test_a_series_that_doubles_does_not_end_in_a_total():
+    assert (
+        selected(pd.DataFrame({"n": 2 ** COUNT[:20], "Push": 3 * 2 ** COUNT[:20]})).left_out == []
+    )
+
+
 @pytest.mark.parametrize("word", ["total", "average"])
 def test_a_category_that_is_called_total_is_kept(word):
     assert selected(SALES.replace({"d": word})).left_out == []
@@ -101,6 +111,10 @@ def test_a_category_that_is_called_total_is_kept(word):
         (["east", "north", "south", "east"], [], "30 * (site == 'north')"),
         (["no", "yes", "no", "no"], [], "30 * (site == 'yes')"),
         (["1st", "2nd", "3rd", "1st"], [], "30 * (site == '2nd')"),
+        (["7A", "7B", "8A", "9A"], [], "30 * (site == '7B')"),
+        (["EU", "NA", "AS", "EU"], [], "30 * (site == 'NA')"),
+        (["ok", "", "late", "ok"], [], "30 * (site == '')"),
+        (["", "x", "", ""], [], "30 * (site == 'x')"),
         (["1", "2", "3", "1"], ["--category", "site"], "30 * (site == '2')"),
     ],
 )
@@ -110,6 +124,11 @@ def test_a_column_of_groups_is_used_as_categories(cells, options, effect):
     summary = fit(pd.DataFrame({"site": cells * 10, "mass": masses, "Push": pushes}), *options)
     assert set(summary["formula"].split(" + ")) == {effect, "2 * mass"}
     assert summary["left_out"] == []
+
+
+def test_a_few_remarks_are_not_categories():
+    data = selected(with_column("remark", ["redone", "redone", "wet", "late"] + [""] * 36))
+    assert data.left_out == ["column 'remark': 36 of its 40 cells are missing"]
 
 
 def test_spellings_of_one_category_are_merged_and_named():
@@ -126,9 +145,11 @@ def test_a_target_with_a_unit_is_refused(form):
     assert "not a plain number; save numbers without units" in fit(table, target="load")
 
 
-def test_a_target_of_free_text_is_refused():
-    table = with_column("name", [f"item {n}" for n in range(40)])
-    assert "'name' is neither numbers nor classes" in fit(table, target="name")
+@pytest.mark.parametrize(
+    "cells", [[f"item {n}" for n in range(40)], [f"1:{10 + n % 8}" for n in range(40)]]
+)
+def test_a_target_of_free_text_or_times_is_refused(cells):
+    assert "'name' is neither numbers nor classes" in fit(with_column("name", cells), target="name")
 
 
 def test_a_target_of_codes_gets_a_hint():

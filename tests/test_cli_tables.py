@@ -29,6 +29,7 @@ def with_cell(cell):
         (CLEAN.replace(",", "|"), ["--separator", "|"]),
         ("\n".join(f"{a:>8} {b:>7} {c:>12} " for a, b, c in csv.reader(LINES)), []),
         ("\n".join(f"{a}  {b}\t{c}" for a, b, c in csv.reader(LINES)), ["--separator", "space"]),
+        ("# " + CLEAN.replace(",", " "), []),
         (CLEAN.replace("\n", "\r"), []),
         (CLEAN.encode("utf-16"), []),
         (CLEAN.encode("utf-16-be"), []),
@@ -83,7 +84,13 @@ def test_nothing_is_left_out_silently(text, note):
         (with_cell("").replace(",", "   "), "line 5 has 2 cells, and the header 3"),
         (with_cell('"1,5"'), "line 5: 'mass' is '1,5', not a plain number; the decimal mark is"),
         (with_column("note", ['"big', *"x" * 39]), "line 2: a quotation mark"),
-        ("mass speed Push\n" + "1.5  2  3\tred car\n" * 9, "pass --separator"),
+        (
+            "mass speed Push car\n" + '1.5    2  3\t"red car"\n12.5   2  3\t"van"\n' * 9,
+            "separates its names in one way",
+        ),
+        ('[{"mass": 1, "Push": 2}]', "is JSON, HTML or XML"),
+        ("<html><table><tr><td>Push</td></tr></table>", "is JSON, HTML or XML"),
+        (with_cell("-"), "if it marks a missing value, name it in --missing"),
         (with_cell("1O.5"), "line 5: 'mass' is '1O.5', not a plain number"),
         (with_column("note", ['"big', *"abc", '5"', *"x" * 35]), "line 2: a quotation mark"),
         (
@@ -182,10 +189,16 @@ def test_predict_needs_only_the_columns_that_the_formula_uses():
     assert command("mass,speed\n2,3\n", "predict", "m.json", "t.csv") == (0, "Push\n13.0\n", "")
 
 
+def test_predict_does_not_take_a_row_that_happens_to_add_up_for_a_total():
+    fit(CLEAN, "--save", "m.json")
+    _, out, err = command("mass,speed\n1,1\n2,2\n3,3\n", "predict", "m.json", "t.csv")
+    assert (out.split(), err) == (["Push", "3.0", "9.0", "19.0"], "")
+
+
 def test_predict_reads_categories_and_names_those_that_it_does_not_know():
     sites = ["north", "NA", "south", "north"] * 10
     rows = [f"{s},{a},{float(a) + 3 * (s == 'NA')}" for s, (a, *_) in zip(sites, ROWS, strict=True)]
-    fit("\n".join(["site,mass,Push", *rows]), "--save", "m.json", "--missing", "")
+    fit("\n".join(["site,mass,Push", *rows]), "--save", "m.json")
     new = "mass,site\n1,NA\n1, North\n1,west\n1,\n2,south\nTotal,\n"
     status, out, err = command(new, "predict", "m.json", "t.csv")
     assert (status, out.split()) == (0, ["Push", "4.0", "1.0", '""', '""', "2.0", '""'])

@@ -1,8 +1,10 @@
 """Delimited text. Beautiful Soup's decoder finds its encoding, and CleverCSV its separator."""
 
+import collections
 import csv
 import io
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator
 
@@ -16,20 +18,34 @@ from jaxevo.cli.table_options import SEPARATORS
 
 # Tried in turn, after a byte-order mark. A table has too few words for a statistical guess.
 _ENCODINGS = ["utf-8", "windows-1252"]
-_BINARY = re.compile("[\x01-\x08]")
+_NOT_TABLES = {
+    "is not text, a workbook or Parquet": re.compile(r"[\x01-\x08]|\0{8}[^\0]"),
+    "is JSON, HTML or XML; save the table as CSV": re.compile(
+        r'\A\s*(\[?\s*\{\s*"|<(\?xml|!doctype|html|table))', re.IGNORECASE
+    ),
+}
+_WIDE_GAP = re.compile(r"\s\s+|\t")
 _LINES_TO_SNIFF = 100
 _LETTERS_TO_SNIFF = 2000  # of each line
 
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the hint below says it better
+
 
 def read(data: bytes, encoding: str | None, separator: str | None, decimal: str | None) -> Grid:
-    """What the user has not given is found from the data."""
+    """The cells of a file's bytes. An option that the user has not given is None, and is found."""
     if not data:
         raise ValueError("is empty")
     lines, hint = _lines(data, encoding)
     first = list(itertools.islice(lines, _LINES_TO_SNIFF))
     separator = SEPARATORS[separator] if separator else _separator(first, decimal)
+    lines = itertools.chain(first, lines)
+    delimiter = separator
+    if separator == " ":
+        # Where the columns are two or more spaces apart, a cell may be New York.
+        delimiter = max(" \t", key=lambda mark: _regularity(_closed_up(first, mark), mark))
+        lines = _closed_up(lines, delimiter)
     starts: list[int] = []
-    cells = columns_of(_rows(itertools.chain(first, lines), separator, starts))
+    cells = columns_of(_rows(lines, delimiter, starts))
     return Grid(cells.set_axis(np.array(starts, int)), separator, hint=hint)
 
 
@@ -48,8 +64,9 @@ def _lines(data: bytes, encoding: str | None) -> tuple[Iterator[str], str | None
             text = data.decode(encoding).removeprefix("\ufeff")
         except (UnicodeError, LookupError) as error:
             raise ValueError(f"cannot be read with --encoding {encoding}: {error}") from None
-    if _BINARY.search(text[:1000]):
-        raise ValueError("is not text, a workbook or Parquet")
+    for fault, signs in _NOT_TABLES.items():
+        if signs.search(text[:1000]):
+            raise ValueError(fault)
     compact = text.replace("\0", "").encode()  # a StringIO would take four bytes a letter
     return io.TextIOWrapper(io.BytesIO(compact), "utf-8"), hint
 
@@ -68,10 +85,19 @@ def _separator(lines: list[str], decimal: str | None) -> str:
     return dialect.delimiter or "\t"
 
 
+def _closed_up(lines: Iterable[str], delimiter: str) -> Iterator[str]:
+    return (_WIDE_GAP.sub(delimiter, line.strip()) + "\n" for line in lines)
+
+
+def _regularity(lines: Iterable[str], delimiter: str) -> int:
+    """How many of the lines have one and the same number of cells, which is more than one."""
+    rows = (next(csv.reader([line[:_LETTERS_TO_SNIFF]], delimiter=delimiter)) for line in lines)
+    widths = collections.Counter(len(row) for row in rows if len(row) > 1)
+    return max(widths.values(), default=0)
+
+
 def _rows(lines: Iterable[str], separator: str, starts: list[int]) -> Iterator[list[str]]:
     """Each row's cells. The line that it starts on is appended to `starts`."""
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     unclosed = "line {}: a quotation mark there is not closed, and would swallow the rows below"
@@ -90,5 +116,6 @@ def _holds_rows(row: list[str], separator: str) -> bool:
     """Whether two lines of one row have numbers in the same places, as whole rows do."""
     lines = [line.split(separator) for line in separator.join(row).splitlines()]
     shapes = [tuple(map(numerals.is_like_a_number, cells)) for cells in lines]
-    like_rows = [shape for shape in shapes if any(shape) and len(shape) >= len(row)]
+    width = len(shapes[0])  # of the line that opens the quotation, which is a whole row if stray
+    like_rows = [shape for shape in shapes if any(shape) and len(shape) == width >= len(row)]
     return len(set(like_rows)) < len(like_rows)

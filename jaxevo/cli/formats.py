@@ -100,11 +100,12 @@ def _parquet(data: bytes, decimal: str) -> Grid:
     """The names are line 0, so that a row's line is its number."""
 
     def text(name: str, column: Any) -> pd.Series:
-        if pa.types.is_nested(column.type) or "binary" in str(column.type):
-            cells = pd.Series([cell and str(cell) for cell in column.to_pylist()], dtype=TEXT)
+        kind = column.type
+        if pa.types.is_nested(kind) or pa.types.is_duration(kind) or "binary" in str(kind):
+            cells = pd.Series(column.to_pandas().map(str, na_action="ignore"), dtype=TEXT)
         else:
             cells = pd.Series(column.cast(pa.large_string()), dtype=TEXT)
-        if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
+        if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             cells = cells.mask(cells == "nan").str.replace(".", decimal)
         whole = pd.concat([pd.Series([name], dtype=TEXT), cells], ignore_index=True)
         return whole.fillna("").str.strip()

@@ -10,6 +10,7 @@ import pandas as pd
 
 _ALWAYS = re.compile(
     r"(.* )?(id|uid|uuid)|id .*|(row|user|sample|patient|subject|record)id"
+    r"|serial (no|nr|number)"
     r"|unnamed 0.*|index level \d+"  # as pandas writes its index
 )
 _IF_IT_COUNTS = re.compile(
@@ -18,8 +19,12 @@ _IF_IT_COUNTS = re.compile(
     r"|sample|specimen|obs|observation|record|case|entry|item|run|trial|patient|subject)"
 )
 _QUANTITY = re.compile(
-    r"(.* )?([ntxyz]\d*|(year|month|week|day|hour|minute|second|step)s?|time|date|age)( .*)?"
+    r"(.* )?([ntxyz]\d*|(year|month|week|day|hour|minute|second|step|cycle|epoch)s?|time|date|age"
+    r"|angle|count|depth|distance|dose|height|length|load|mass|pressure|size|speed|temp|temperature"
+    r"|voltage|weight|width)( .*)?"
 )
+_UNIT = re.compile(r"\w ?[(\[][^\W\d].*[)\]]$")  # as in "Hub (mm)"
+_SPARSEST = 5  # the numbers given out for each row that is left
 
 
 def is_identifier(name: str, column: pd.Series, classes: pd.Series | None) -> bool:
@@ -33,20 +38,27 @@ def is_identifier(name: str, column: pd.Series, classes: pd.Series | None) -> bo
         # Rows may have been deleted, shuffled or sampled since they were numbered.
         are_distinct = len(np.unique(values)) == len(values)
         is_bare = not re.search("[a-z] [a-z]", words)  # unlike "Reynolds number"
-        is_dense = np.ptp(values) < 5 * len(values)
-        return counts_rows(column) or (are_distinct and (is_bare or is_dense))
+        is_dense = np.ptp(values) < _SPARSEST * len(values)
+        return _counts_rows(column) or (are_distinct and (is_bare or is_dense))
     # Whatever its name, a count would tell the class of rows that are sorted by class.
     is_sorted = classes is not None and _is_grouped(classes.dropna())
-    return is_sorted and counts_rows(column) and not _QUANTITY.fullmatch(words)
+    return is_sorted and may_be_identifier(name, column)
 
 
 def may_be_identifier(name: str, column: pd.Series) -> bool:
-    return counts_rows(column) and not _QUANTITY.fullmatch(_words(name))
+    """Whether it counts the rows, and its name is not that of a quantity."""
+    return _counts_rows(column) and not (_QUANTITY.fullmatch(_words(name)) or _UNIT.search(name))
 
 
-def counts_rows(column: pd.Series) -> bool:
+def _counts_rows(column: pd.Series) -> bool:
+    """Up or down by one, though the count may start again, or rows may have been deleted."""
+
+    def counts_up(steps: np.ndarray) -> bool:
+        has_gaps = steps.min() == 1 and steps.mean() < _SPARSEST
+        return bool(has_gaps or np.mean(steps == 1) >= 0.8)
+
     steps = np.diff(column.dropna())
-    return len(steps) > 1 and bool(max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.8)
+    return len(steps) > 1 and (counts_up(steps) or counts_up(-steps))
 
 
 def _is_grouped(classes: pd.Series) -> bool:

@@ -36,6 +36,8 @@ def find(grid: Grid, wanted: Sequence[str], missing: Sequence[str]) -> Layout:
     body = cells.iloc[position + 1 :]
     if body.empty:
         raise ValueError("has no rows below its header")
+    if grid.separator == " " and header[0] == "#" and body.iloc[0].count() < len(header):
+        header = header[1:]  # it is a comment, as numpy.savetxt and gnuplot write it
 
     present = pd.DataFrame({n: without(column, missing) for n, column in body.items()})
     numeric = [n for n, column in present.items() if numerals.are_quantities(column)]

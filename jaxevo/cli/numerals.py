@@ -20,7 +20,7 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATES = (
     r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{1,2})(?:[ T,].*)?",
     r"[0-9]{4}[-/][01][0-9]",
-    r"[0-9]{1,2}:[0-9]{2}.*",
+    r"(?:[0-9]+ days?,? )?[0-9]{1,2}:[0-9]{2}.*",
     rf"[0-9]{{1,2}}[-. ]+{_MONTH}(?:[-., ]+[0-9]{{2,4}}.*)?",
     rf"{_MONTH}[-. ]+[0-9][-0-9,: ]*",
 )
@@ -60,7 +60,7 @@ def are_quantities(cells: pd.Series) -> bool:
     with_units = list(filter(None, map(_WITH_A_UNIT.fullmatch, others)))
     amounts = {found["amount"] for found in with_units}
     units = {found["unit"] for found in with_units}
-    if len(amounts) <= len(units) > 1:  # as in 1st, 2nd and 3rd
+    if len(amounts) <= len(units) > 1 or units >= {"A", "B"}:  # as in 1st and 2nd, or 7A and 7B
         with_units = []
     words = len(others) - len(with_units)
     return bool(sample) and words <= len(sample) / 2 and not _are_dates(sample)

@@ -7,7 +7,9 @@ from jaxevo.cli.selecting import Selection
 
 _FEWEST_ROWS = 20  # to tell likeness from chance
 _MOST_ROWS = 50_000
-_DRIFTS = 0.85  # a correlation between neighbours at which a series wanders rather than wobbles
+STRETCHES = 12
+_WANDERS = 0.4  # a correlation half a stretch apart, at which a stretch's borders give it away
+_LONG_SPELLS = 0.15  # the changes of class, as a share of those in shuffled rows
 
 
 def fair_split(data: Selection) -> str:
@@ -24,7 +26,7 @@ def _for_classes(target: pd.Series) -> str:
     is_only_sorted = changes < len(classes)
     if is_only_sorted or changes > by_chance / 2:
         return "random"
-    wanders = changes < (1 - _DRIFTS) * by_chance and changes > 2 * len(classes)
+    wanders = changes < _LONG_SPELLS * by_chance and changes > 2 * len(classes)
     return "last" if wanders else "stretches"
 
 
@@ -36,8 +38,7 @@ def _for_numbers(data: Selection) -> str:
     if y.nunique() == 1 or (_is_sorted(y) and not has_clock):
         return "random"
     by_chance = max(0.25, 2.5 / len(y) ** 0.5)
-    likeness = _likeness(y)
-    if likeness < by_chance:
+    if _likeness(y) < by_chance:
         return "random"
     if data.has_dates:
         return "last"
@@ -45,7 +46,8 @@ def _for_numbers(data: Selection) -> str:
     places = clocks[0].to_numpy() if clocks else np.arange(len(y))
     if _likeness(_errors(x, y, places)) < by_chance:
         return "random"
-    return "last" if has_clock or likeness > _DRIFTS else "stretches"
+    wanders = _likeness(y, max(1, len(y) // (2 * STRETCHES))) > _WANDERS
+    return "last" if has_clock or wanders else "stretches"
 
 
 def _errors(x: pd.DataFrame, y: pd.Series, places: np.ndarray) -> pd.Series:
@@ -61,9 +63,9 @@ def _errors(x: pd.DataFrame, y: pd.Series, places: np.ndarray) -> pd.Series:
     return pd.Series(errors * (errors.std() > 1e-3 * target.std()))
 
 
-def _likeness(values: pd.Series) -> float:
-    """The correlation of neighbours' ranks, which one mistyped cell cannot rule."""
-    return values.rank().autocorr() if values.iloc[1:-1].nunique() > 1 else 0
+def _likeness(values: pd.Series, apart: int = 1) -> float:
+    """The correlation of the ranks of rows so far apart, which one mistyped cell cannot rule."""
+    return values.rank().autocorr(apart) if values.iloc[apart:-apart].nunique() > 1 else 0
 
 
 def _is_sorted(values: pd.Series) -> bool:

@@ -63,13 +63,14 @@ class Sheet:
         sign = "." if "." in cell else ","
         other = numerals.OTHER_MARK[sign]
         if sign == "." and self.separator is None:  # a real number, unless some are kept as text
-            if other not in self._proven_marks:
-                return sign
+            is_certain = other not in self._proven_marks
         elif self._proven_marks == {other}:
             return other
-        elif sign in self._proven_marks or (sign == "." and self.separator != ";"):
-            if not numerals.has_hundreds(text):
-                return sign
+        else:
+            is_usual = sign in self._proven_marks or (sign == "." and self.separator != ";")
+            is_certain = is_usual and not numerals.has_hundreds(text)
+        if is_certain:
+            return sign
         raise ValueError(
             f"{self.name}, line {line}: {name!r} is {cell!r}, which is ambiguous;"
             f" pass --decimal {other} if it means {cell.replace(sign, '')},"
@@ -127,13 +128,14 @@ def _choose(grids: list[Grid], sheet: str | None, wanted: Sequence[str]) -> tupl
 
 
 def _fault(cell: str, mark: str) -> str:
-    advice = "correct it, or empty the cell"
     if not re.search(r"[\d\s]", cell):
-        advice += ", or if it marks a missing value, name it in --missing"
+        advice = "correct it, or if it marks a missing value, name it in --missing"
     elif numerals.OTHER_MARK[mark] in cell and numerals.is_like_a_number(cell):
         advice = f"the decimal mark is taken to be {mark!r}, so correct it, or pass --decimal"
     elif "  " in cell:
         advice = "if spaces align the columns, pass --separator space"
     elif numerals.has_trimmings(cell):
         advice = "save numbers without units or other signs, or use --ignore or --category"
+    else:
+        advice = "correct it, or empty the cell; for a column of categories, use --category"
     return f"{cell!r}, not a plain number; {advice}"

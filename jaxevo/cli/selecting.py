@@ -25,7 +25,9 @@ class Selection(NamedTuple):
 
 
 def select(sheet: Sheet, options: argparse.Namespace) -> Selection:
-    hints, left_out = list(sheet.hints), list(sheet.left_out)
+    """The complete rows of the columns that can be used, under the options of `jaxevo fit`."""
+    hints = list(sheet.hints)
+    left_out = list(sheet.left_out)
     target_name = sheet.find(options.target)
     ignored, kept, coded = (
         set(map(sheet.find, names)) for names in (options.ignore, options.keep, options.category)
@@ -34,14 +36,15 @@ def select(sheet: Sheet, options: argparse.Namespace) -> Selection:
     target = _target(sheet, target_name, task, target_name in coded, hints)
     classify = target.dtype == object
 
-    inputs, has_dates = {}, False
+    inputs = {}
+    has_dates = False
     for name in sheet.cells.columns.drop(target_name):
         text = sheet.text(name)
         reason = "--ignore names it" if name in ignored else _why_too_empty(text)
         if reason is None:
             column = None if name in coded else sheet.numbers(name)
             if column is None:
-                reason = _why_not_text(text.dropna(), name in coded)
+                reason = _why_not_text(sheet.cells[name].fillna(""), name in coded)
             elif name not in kept and identifiers.is_identifier(
                 name, column, target if classify else None
             ):
@@ -49,8 +52,10 @@ def select(sheet: Sheet, options: argparse.Namespace) -> Selection:
         if reason:
             left_out.append(f"column {name!r}: {reason}")
             has_dates |= _are_dates_in_order(text.dropna())
+        elif column is None:  # an empty cell is a category too, so a remark costs no row
+            inputs[name] = _labels(sheet.cells[name].fillna(""), name in coded, hints)
         else:
-            inputs[name] = _labels(text, name in coded, hints) if column is None else column
+            inputs[name] = column
     if not inputs:
         raise ValueError("; ".join([f"{sheet.name} has no input column", *left_out]))
 
@@ -76,10 +81,12 @@ def _target(
     if numbers is None:
         if task == "regression":
             raise ValueError(f"{sheet.name}: {name!r} holds text, so it can only be classified")
-        if task is None and text.nunique() > max(_FEW_CODES, text.count() / 2):
+        is_free_text = text.nunique() > max(_FEW_CODES, text.count() / 2)
+        if task is None and (is_free_text or numerals.are_dates(text)):
             raise ValueError(
                 f"{sheet.name}: {name!r} is neither numbers nor classes, as it has"
-                f" {text.nunique():,} different texts, such as {text.dropna().iloc[0]!r}"
+                f" {text.nunique():,} different texts, such as {text.dropna().iloc[0]!r};"
+                " if they are classes, pass --task classification"
             )
         return _labels(text, as_written, hints)
     if task is None and numbers.nunique() == 2:
@@ -111,21 +118,27 @@ def _labels(text: pd.Series, as_written: bool, hints: list[str]) -> pd.Series:
 
 
 def _why_too_empty(text: pd.Series) -> str | None:
-    if text.isna().mean() > 0.5:
-        return f"{text.isna().sum():,} of its {len(text):,} cells are missing"
-    return None
+    if text.isna().mean() <= 0.5:
+        return None
+    words = text.dropna()
+    is_ticked = len(words) >= FEWEST_ROWS and words.nunique() == 1  # as with an x in some rows
+    if is_ticked and words.iloc[0].lower() != "true" and not numerals.are_quantities(words):
+        return None
+    return f"{text.isna().sum():,} of its {len(text):,} cells are missing"
 
 
-def _why_not_text(text: pd.Series, is_coded: bool) -> str | None:
+def _why_not_text(cells: pd.Series, is_coded: bool) -> str | None:
+    text = cells[cells != ""]
+    levels = cells.nunique()
     if not is_coded and numerals.are_dates(text):
         return "it holds dates or times"
-    if text.nunique() == 1:
+    if levels == 1:
         return "it is the same in every row"
-    if is_coded and text.nunique() <= frames.MAX_LEVELS:
+    if is_coded and levels <= frames.MAX_LEVELS:
         return None
     if text.is_unique:
         return "its text differs in every row"
-    return frames.why_not_categories(text.nunique(), len(text))
+    return frames.why_not_categories(levels, len(text))
 
 
 def _are_dates_in_order(text: pd.Series) -> bool:
@@ -138,8 +151,8 @@ def _note_on_gaps(sheet: Sheet, table: pd.DataFrame) -> str:
     gaps = table.isna()
     columns = ", ".join(f"{name!r} ({count})" for name, count in gaps.sum().items() if count)
     note = f"{lines_of(table.index[gaps.any(axis=1)].tolist())}: missing cells in {columns}"
-    for name in reversed(table.select_dtypes(exclude="number").columns):
-        if tokens := set(sheet.cells[name][gaps[name]].dropna()) - {""}:
-            kind = "class" if name == table.columns[-1] else "category"
-            return f"{note}; if {max(tokens)!r} is a {kind}, pass --missing ''"
+    target = table.columns[-1]
+    tokens = set(sheet.cells[target][gaps[target]].dropna()) - {""}
+    if tokens and table[target].dtype == object:
+        return f"{note}; if {max(tokens)!r} is a class, pass --missing ''"
     return note

@@ -10,7 +10,6 @@ from jaxevo.cli.selecting import Selection
 
 HELD_OUT = 0.25
 FEWEST_DISTINCT = 8
-_STRETCHES = 12
 
 
 class Split(NamedTuple):
@@ -61,7 +60,7 @@ def _chosen(strata: np.ndarray, kind: str, rng: np.random.Generator) -> np.ndarr
     sizes, places = rows.transform("size").to_numpy(), rows.cumcount().to_numpy()
     if kind == "stretches":
         # Every fourth stretch goes first, and never the outermost.
-        stretches = places * _STRETCHES // sizes
+        stretches = places * ordering.STRETCHES // sizes
         priorities = (stretches - rng.integers(1, 3)) % 4 + places / sizes
     else:
         priorities = -places if kind == "last" else rng.random(len(strata))
