@@ -176,8 +176,9 @@ def test_the_loss_reaches_the_fit():
     assert "loss must be 'squared' or 'absolute'" in fit(table, "--loss", "logistic")
 
 
-def test_an_untidy_workbook_gives_a_sound_formula():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_an_untidy_workbook_gives_a_sound_formula(seed):
+    rng = np.random.default_rng(seed)
     sites = rng.choice(["east", "north", "south"], 160).tolist()
     mass, speed = rng.uniform(1, 5, (2, 160)).round(2)
     truth = 2 * mass * speed + 6 * (np.array(sites) == "north")
@@ -187,7 +188,7 @@ def test_an_untidy_workbook_gives_a_sound_formula():
         {"Sample no": range(1, 161), "day": days, "site": sites, "mass": mass, "speed": speed}
     ).assign(Push=push)
     testing = split_of(table).testing
-    mistyped = [np.flatnonzero(testing)[5]]
+    mistyped = [np.flatnonzero(testing)[5], np.flatnonzero(~testing)[50]]
     table.loc[mistyped, "Push"] *= 10
     rows = [
         ["Push tests, spring 2024"],

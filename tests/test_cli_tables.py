@@ -84,10 +84,7 @@ def test_nothing_is_left_out_silently(text, note):
         (with_cell("").replace(",", "   "), "line 5 has 2 cells, and the header 3"),
         (with_cell('"1,5"'), "line 5: 'mass' is '1,5', not a plain number; the decimal mark is"),
         (with_column("note", ['"big', *"x" * 39]), "line 2: a quotation mark"),
-        (
-            "mass speed Push car\n" + '1.5    2  3\t"red car"\n12.5   2  3\t"van"\n' * 9,
-            "separates its names in one way",
-        ),
+        (CLEAN.replace(",", " ", 2), "separates its names in one way"),
         ('[{"mass": 1, "Push": 2}]', "is JSON, HTML or XML"),
         ("<html><table><tr><td>Push</td></tr></table>", "is JSON, HTML or XML"),
         (with_cell("-"), "if it marks a missing value, name it in --missing"),
@@ -138,7 +135,7 @@ def test_predict_matches_columns_by_name_and_keeps_a_line_for_each_row(model):
     header, first, gap, last = csv.reader(io.StringIO(out))
     expected = jaxevo.load("m.json")([[3, 2], [6, 5]])[:, 0].tolist()
     assert (status, header, gap, [float(*first), float(*last)]) == (0, ["Push"], [""], expected)
-    assert expected == pytest.approx([13, 61], rel=0.15)
+    assert expected == pytest.approx([13, 61], abs=6)  # a network of 30 rows is rough
     assert "no prediction for 1 row (line 3): missing cells" in err
     assert "has no column 'speed'" in command("mass\n1\n", "predict", "m.json", "t.csv")[2]
 

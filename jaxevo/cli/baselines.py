@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV
 
@@ -43,7 +42,7 @@ def _logistic(x: np.ndarray, y: np.ndarray) -> LogisticRegression:
     classes = pd.Series(y).sample(frac=1, random_state=0)
     sample = classes.groupby(classes).head(_ROWS_OF_A_CLASS)
     sample = sample[sample.groupby(sample).transform("size") >= _FOLDS]  # so each fold has them
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings(action="ignore"):  # the user cannot act on the solver's
         if sample.nunique() > 1:
             penalties = {"C": np.logspace(-3, 3, 7)}
             search = GridSearchCV(model, penalties, scoring="neg_log_loss", cv=_FOLDS, refit=False)

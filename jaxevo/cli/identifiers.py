@@ -38,7 +38,7 @@ def is_identifier(name: str, column: pd.Series, classes: pd.Series | None) -> bo
         # Rows may have been deleted, shuffled or sampled since they were numbered.
         are_distinct = len(np.unique(values)) == len(values)
         is_bare = not re.search("[a-z] [a-z]", words)  # unlike "Reynolds number"
-        is_dense = np.ptp(values) < _SPARSEST * len(values)
+        is_dense = bool(np.ptp(values) < _SPARSEST * len(values))
         return _counts_rows(column) or (are_distinct and (is_bare or is_dense))
     # Whatever its name, a count would tell the class of rows that are sorted by class.
     is_sorted = classes is not None and _is_grouped(classes.dropna())

@@ -70,13 +70,16 @@ def _check_header(header: list[str], top: list[list[str]], wanted: Sequence[str]
     """Some names may be numbers, as years are, if the wanted name is a word."""
     words = " ".join(header).split()
     share = np.mean([numerals.is_like_a_number(word) for word in words])
-    if _words(header) and (share <= 1 / 3 or _names_in(header, wanted)):
-        return
-    if _words(top[0]) and _names_in(re.split(r"[\s,;|]+", " ".join(top[0])), wanted):
+    is_named = _names_in(header, wanted)
+    is_header = _words(header) and (share <= 1 / 3 or is_named)
+    first = header if is_header else top[0]
+    runs_together = _words(first) and _names_in(re.split(r"[\s,;|]+", " ".join(first)), wanted)
+    if runs_together and not is_named and len(first) < len(top[-1]):
         raise ValueError("separates its names in one way and its rows in another; pass --separator")
-    raise ValueError(
-        f"has no header that names {wanted[0]!r}; add a header, a line with the columns' names"
-    )
+    if not is_header:
+        raise ValueError(
+            f"has no header that names {wanted[0]!r}; add a header, a line with the columns' names"
+        )
 
 
 def _notes(cells: pd.DataFrame, numeric: list[int]) -> list[int]:
