@@ -16,6 +16,7 @@ _TIMES = "date", "time", "period"  # how pandas' names for such values begin
 
 
 def is_frame(x: Any) -> bool:
+    """Whether x is a table with named columns."""
     return hasattr(x, "columns") or hasattr(x, "column_names")
 
 
@@ -43,7 +44,8 @@ def why_not_categories(levels: int, rows: int) -> str | None:
 
 def to_fit(frame: Any) -> tuple[np.ndarray, Labels]:
     """A frame's numeric inputs as [rows, inputs], and what they mean."""
-    labels, names = _describe(frame), names_of(frame)
+    labels = _describe(frame)
+    names = names_of(frame)
     if not names:
         raise ValueError("X has no columns")
     parts = []
@@ -69,7 +71,8 @@ def needs_encoding(x: Any, labels: Labels) -> bool:
 def encode(x: Any, labels: Labels, inputs: int, used: Set[str]) -> np.ndarray:
     """[..., inputs], with NaN for what is missing. Only the columns named in `used` are read."""
     x = x._asdict() if hasattr(x, "_asdict") else x
-    names, given = labels.columns(inputs), names_of(x)
+    names = labels.columns(inputs)
+    given = names_of(x)
     if _is_matched_by_name(x, labels):
         if absent := sorted(used - set(given)):
             raise ValueError(f"the table lacks the column {absent[0]!r}")
@@ -84,8 +87,9 @@ def encode(x: Any, labels: Labels, inputs: int, used: Set[str]) -> np.ndarray:
         columns = {n: column for n, column in zip(names, in_order, strict=True) if n in used}
         shapes = [np.shape(in_order[0])]
 
-    encoded, start = np.zeros((inputs, *np.broadcast_shapes(*shapes))), 0
+    encoded = np.zeros((inputs, *np.broadcast_shapes(*shapes)))
     rows = np.moveaxis(encoded, 0, -1)  # so that each input lies together
+    start = 0
     for name, levels in zip(names, labels.levels(inputs), strict=True):
         end = start + (len(levels) or 1)
         if name in columns:

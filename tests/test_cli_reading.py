@@ -29,6 +29,17 @@ def zipped(**files):
     return file.getvalue()
 
 
+def open_document(rows):
+    cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
+    lines = (f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in rows)
+    files = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<table:table table:name="data">{"".join(lines)}</table:table>',
+    }
+    return zipped(**files)
+
+
 def column(*cells, separator=";", beside="1"):
     rows = [("v", "w", "Push"), *((cell, beside, str(n)) for n, cell in enumerate(cells))]
     return "\n".join(map(separator.join, rows))
@@ -42,6 +53,7 @@ FAMILIES = {
     "workbook": workbook(data=CELLS),
     "workbook of text": workbook(data=[map(str, row) for row in CELLS]),
     "zipped workbook": zipped(table=workbook(data=CELLS)),
+    "ods": open_document(CELLS),
     "parquet": FRAME.to_parquet(),
 }
 

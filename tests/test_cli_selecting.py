@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import jaxevo
 from tests.commands import ROWS, fit, in_a_folder, selected, with_column  # noqa: F401
 
 RNG = np.random.default_rng(0)
@@ -106,23 +107,27 @@ def test_a_category_that_is_called_total_is_kept(word):
 
 
 @pytest.mark.parametrize(
-    ("cells", "options", "effect"),
+    ("cells", "options"),
     [
-        (["east", "north", "south", "east"], [], "30 * (site == 'north')"),
-        (["no", "yes", "no", "no"], [], "30 * (site == 'yes')"),
-        (["1st", "2nd", "3rd", "1st"], [], "30 * (site == '2nd')"),
-        (["7A", "7B", "8A", "9A"], [], "30 * (site == '7B')"),
-        (["EU", "NA", "AS", "EU"], [], "30 * (site == 'NA')"),
-        (["ok", "", "late", "ok"], [], "30 * (site == '')"),
-        (["", "x", "", ""], [], "30 * (site == 'x')"),
-        (["1", "2", "3", "1"], ["--category", "site"], "30 * (site == '2')"),
+        (["east", "north", "south", "east"], []),
+        (["no", "yes", "no", "no"], []),
+        (["1st", "2nd", "3rd", "1st"], []),
+        (["7A", "7B", "8A", "9A"], []),
+        (["EU", "NA", "AS", "EU"], []),
+        (["ok", "", "late", "ok"], []),
+        (["", "x", "", ""], []),
+        (["1", "2", "3", "1"], ["--category", "site"]),
     ],
 )
-def test_a_column_of_groups_is_used_as_categories(cells, options, effect):
+def test_a_column_of_groups_is_used_as_categories(cells, options):
     masses = np.array([float(row[0]) for row in ROWS])
     pushes = 2 * masses + np.tile([0, 30, 0, 0], 10)
-    summary = fit(pd.DataFrame({"site": cells * 10, "mass": masses, "Push": pushes}), *options)
-    assert set(summary["formula"].split(" + ")) == {effect, "2 * mass"}
+    table = pd.DataFrame({"site": cells * 10, "mass": masses, "Push": pushes})
+    summary = fit(table, "--save", "m.json", *options)
+    model = jaxevo.load("m.json")
+    assert model.labels.categories == (tuple(sorted(set(cells))), ())
+    np.testing.assert_allclose(model(table)[:, 0], pushes)
+    assert "(site == " in summary["formula"]
     assert summary["left_out"] == []
 
 

@@ -198,6 +198,7 @@ def test_predict_reads_categories_and_names_those_that_it_does_not_know():
     fit("\n".join(["site,mass,Push", *rows]), "--save", "m.json")
     new = "mass,site\n1,NA\n1, North\n1,west\n1,\n2,south\nTotal,\n"
     status, out, err = command(new, "predict", "m.json", "t.csv")
-    assert (status, out.split()) == (0, ["Push", "4.0", "1.0", '""', '""', "2.0", '""'])
+    found = [float(cell) if cell else None for (cell,) in csv.reader(out.splitlines()[1:])]
+    assert (status, found) == (0, pytest.approx([4, 1, None, None, 2, None]))
     assert "(line 4): 'site' has a category that the model was not fitted on, as 'west'" in err
     assert "(line 5): missing cells" in err

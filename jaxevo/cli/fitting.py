@@ -15,16 +15,19 @@ from jaxevo.settings import Seed, check
 
 
 def fit(options: argparse.Namespace) -> int:
+    """Reads, fits, saves and reports. Returns the command's status."""
     check("seed", options.seed, Seed)
     data = select(reading.read(options, [options.target]), options)
     if options.all_rows:
         split = splitting.nothing(data, "--all-rows asks")
     else:
         split = splitting.split(data, options.split, options.seed)
-    x, y, testing = data.inputs, data.target, split.testing
+    x, y = data.inputs, data.target
+    testing = split.testing
 
     estimator = _estimator(options, data.classify)
-    started, status = time.perf_counter(), 0
+    started = time.perf_counter()
+    status = 0
     try:
         estimator.fit(x[~testing], y[~testing])
     except KeyboardInterrupt:
@@ -32,7 +35,8 @@ def fit(options: argparse.Namespace) -> int:
             raise
         print("jaxevo: interrupted; this is the best so far", file=sys.stderr)
         status = INTERRUPTED
-    model, seconds = estimator.best_, time.perf_counter() - started
+    seconds = time.perf_counter() - started
+    model = estimator.best_
     files.write(options, model, estimator.history_)  # first, so that nothing below can cost them
 
     verdict = judging.judge(model, data, testing, estimator.outliers_, options.loss)

@@ -9,7 +9,7 @@ from typing import IO, Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+import python_calamine as calamine
 from xopen import xopen
 
 from jaxevo.cli import delimited
@@ -31,7 +31,7 @@ def grids(
             return [_parquet(data, decimal or ".")]
         if data.startswith((_ZIP, _OLD_EXCEL)):
             return _workbook(data, decimal or ".")
-    except (pa.ArrowException, CalamineError) as error:
+    except (pa.ArrowException, calamine.CalamineError) as error:
         raise ValueError(f"is damaged or locked, or is not a table ({error})") from None
     return [delimited.read(data, encoding, separator, decimal)]
 
@@ -76,21 +76,25 @@ def _workbook(data: bytes, decimal: str) -> list[Grid]:
             return repr(cell).removesuffix(".0").replace(".", decimal)
         return str(cell)
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    tells_merges = b"opendocument" not in data[:100]  # calamine cannot list those of an .ods file
+    book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
     found = []
     for sheet in book.sheets_metadata:
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-            rows = _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=tells_merges))
-            cells = columns_of(list(map(text, row)) for row in rows)
+        is_visible = sheet.visible == calamine.SheetVisibleEnum.Visible
+        if is_visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet:
+            cells = columns_of(list(map(text, row)) for row in _rows(book, sheet.name))
             found.append(Grid(cells.set_axis(cells.index + 1), sheet=sheet.name))
     return found
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
+def _rows(book: calamine.CalamineWorkbook, name: str) -> list[list[Any]]:
     """A cell that is merged down several rows belongs to each of them."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:  # in an .ods file
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        return sheet.to_python(skip_empty_area=False)
     rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows

@@ -29,7 +29,8 @@ _SPARSEST = 5  # the numbers given out for each row that is left
 
 def is_identifier(name: str, column: pd.Series, classes: pd.Series | None) -> bool:
     """`classes` is the target, if that is classified."""
-    values, words = column.dropna().to_numpy(), _words(name)
+    values = column.dropna().to_numpy()
+    words = _words(name)
     if (values != np.round(values)).any() or len(np.unique(values)) < 3:
         return False
     if _ALWAYS.fullmatch(words):
@@ -63,7 +64,7 @@ def _counts_rows(column: pd.Series) -> bool:
 
 def _is_grouped(classes: pd.Series) -> bool:
     codes, found = pd.factorize(classes)
-    return np.count_nonzero(np.diff(codes)) < len(found)
+    return int(np.count_nonzero(np.diff(codes))) < len(found)
 
 
 def _words(name: str) -> str:

@@ -16,11 +16,20 @@ _MOST_MISTAKES = 0.05  # of the held-out rows; any more are the model's fault
 def judge(
     model: Model, data: Selection, testing: np.ndarray, outliers: np.ndarray, loss: str | None
 ) -> dict[str, Any]:
-    """`outliers` are the positions among the training rows that the fit set aside."""
+    """The figures under the keys of `jaxevo fit --json`.
+
+    Args:
+        model: fitted on the rows of `data` that are not held out.
+        data: all the rows.
+        testing: [rows] whether each is held out.
+        outliers: the positions among the training rows that the fit set aside.
+        loss: as the user named it, which decides the best constant.
+    """
     x, y = data.inputs, data.target
     odd = np.zeros(len(y), bool)
     odd[np.flatnonzero(~testing)[outliers]] = True
-    trusted, found = ~testing & ~odd, _predictions(model, x)
+    trusted = ~testing & ~odd
+    found = _predictions(model, x)
     plain = {}
     if testing.any():
         plain["constant"] = baselines.constant(y, trusted, loss)
@@ -78,7 +87,8 @@ def _mistakes(
         )
         return errors > limit
 
-    errors, linear_errors = np.nan_to_num(np.abs(found - y)), np.abs(linear - y)
+    errors = np.nan_to_num(np.abs(found - y))
+    linear_errors = np.abs(linear - y)
     linear_agrees = are_extreme(linear_errors) | (linear_errors > errors / 2)
     mistakes = testing & are_extreme(errors) & linear_agrees
     are_few = mistakes.sum() <= max(2, _MOST_MISTAKES * testing.sum())
@@ -90,8 +100,10 @@ def _of_numbers(y: np.ndarray, predictions: np.ndarray) -> Figures:
     defined = ~np.isnan(predictions)
     if not defined.any():
         return {"rmse": None, "r2": None, "mae": None}
-    y, errors = y[defined], np.abs(predictions - y)[defined]
-    rmse, spread = _root_mean_square(errors), _root_mean_square(y - y.mean())
+    y = y[defined]
+    errors = np.abs(predictions[defined] - y)
+    rmse = _root_mean_square(errors)
+    spread = _root_mean_square(y - y.mean())
     r2 = 1 - (rmse / spread) * (rmse / spread) if np.ptp(y) else None
     return {"rmse": rmse, "r2": _or_none(r2), "mae": float(errors.mean())}
 

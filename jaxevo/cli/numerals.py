@@ -40,6 +40,7 @@ _NUMBER = {mark: re.compile(_number(mark)) for mark in OTHER_MARK}
 
 
 def is_like_a_number(cell: str) -> bool:
+    """Whether a cell is meant as a number, though perhaps as $5 or (5), which are not read."""
     return bool(_LIKE_A_NUMBER.fullmatch(cell.strip()))
 
 

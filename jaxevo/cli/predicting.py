@@ -25,7 +25,8 @@ def predict(options: argparse.Namespace) -> int:
     outputs = model(x)
 
     failed = ~np.isfinite(outputs).all(1)
-    defined, incomplete = ~failed, x[model.used_columns].isna().any(axis=1).to_numpy()
+    defined = ~failed
+    incomplete = x[model.used_columns].isna().any(axis=1).to_numpy()
     for reason, mask in (
         *unknown.items(),
         ("missing cells", incomplete),
@@ -35,7 +36,8 @@ def predict(options: argparse.Namespace) -> int:
             print(f"jaxevo: no prediction for {lines_of(list(lines))}: {reason}", file=sys.stderr)
         failed = failed & ~mask
 
-    header, cells = [model.labels.target or "prediction"], outputs.astype(object)
+    header = [model.labels.target or "prediction"]
+    cells = outputs.astype(object)
     if model.labels.classes:
         classes = np.array([_inert(label) for label in model.labels.classes], object)
         cells = classes[model.likeliest(outputs)][:, None]
@@ -51,7 +53,8 @@ def predict(options: argparse.Namespace) -> int:
 def _inputs(model: Model, sheet: reading.Sheet) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """All the model's columns, with NaN in those it does not use; and the unknown categories."""
     columns: dict[str, Any] = {}
-    unknown, used = {}, set(model.used_columns)
+    unknown = {}
+    used = set(model.used_columns)
     for name, levels in zip(model.columns, model.labels.levels(model.inputs), strict=True):
         if name not in used:
             columns[name] = np.nan

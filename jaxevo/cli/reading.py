@@ -59,7 +59,7 @@ class Sheet:
         marked = numerals.marked(text)
         if marked.empty:
             return "."
-        line, cell = marked.index[0], marked.iloc[0]
+        cell = marked.iloc[0]
         sign = "." if "." in cell else ","
         other = numerals.OTHER_MARK[sign]
         if sign == "." and self.separator is None:  # a real number, unless some are kept as text
@@ -72,7 +72,7 @@ class Sheet:
         if is_certain:
             return sign
         raise ValueError(
-            f"{self.name}, line {line}: {name!r} is {cell!r}, which is ambiguous;"
+            f"{self.name}, line {marked.index[0]}: {name!r} is {cell!r}, which is ambiguous;"
             f" pass --decimal {other} if it means {cell.replace(sign, '')},"
             f" or --decimal {sign} if that {'point' if sign == '.' else 'comma'} starts a fraction"
         )

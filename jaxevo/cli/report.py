@@ -50,6 +50,7 @@ def hints(
 
 
 def as_text(summary: dict[str, Any], model: Model, split_reason: str | None) -> str:
+    """The report, from the `summary` that --json prints and the reason for its kind of split."""
     lines = [f"Left out {note}" for note in summary["left_out"]]
     lines += _equations(model, summary["target"])
     lines.append(f"Trained on {_with_rows(summary['train'])}")

@@ -19,11 +19,15 @@ class Split(NamedTuple):
 
 
 def nothing(data: Selection, reason: str) -> Split:
+    """Holds no row out, for a reason that the report gives."""
     return Split(np.zeros(len(data.target), bool), "none", reason)
 
 
 def split(data: Selection, kind: str | None, seed: int) -> Split:
-    """Copies of a row stay together, and each class and category keeps rows for training."""
+    """Copies of a row stay together, and each class and category keeps rows for training.
+
+    `kind` is as in `Split`, or None to choose it from the order of the rows.
+    """
     groups = _groups(data)
     firsts = np.unique(groups, return_index=True)[1]
     if len(firsts) < FEWEST_DISTINCT:
@@ -56,8 +60,9 @@ def _groups(data: Selection) -> np.ndarray:
 
 def _chosen(strata: np.ndarray, kind: str, rng: np.random.Generator) -> np.ndarray:
     """A quarter of each stratum, and at least one row of any that has two."""
-    rows = pd.Series(rng.random(len(strata))).groupby(strata)
-    sizes, places = rows.transform("size").to_numpy(), rows.cumcount().to_numpy()
+    rows = pd.Series(strata).groupby(strata)
+    sizes = rows.transform("size").to_numpy()
+    places = rows.cumcount().to_numpy()
     if kind == "stretches":
         # Every fourth stretch goes first, and never the outermost.
         stretches = places * ordering.STRETCHES // sizes

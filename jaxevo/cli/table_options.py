@@ -7,6 +7,7 @@ SEPARATORS = {",": ",", ";": ";", "|": "|", "tab": "\t", "space": " "}
 
 
 def add_to_fit(fit: argparse.ArgumentParser) -> None:
+    """The options that say what to fit, and how to judge it."""
     fit.add_argument("table", type=Path, help="CSV, a workbook or Parquet; - for standard input")
     fit.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
     for name, purpose in {
@@ -37,6 +38,7 @@ def add_to_fit(fit: argparse.ArgumentParser) -> None:
 
 
 def add_for_reading(command: argparse.ArgumentParser) -> None:
+    """The options that say how a file is written."""
     command.add_argument("--sheet", metavar="NAME", help="of a workbook")
     command.add_argument("--encoding", help="default: UTF-8, UTF-16 or Windows-1252")
     command.add_argument("--separator", choices=SEPARATORS, help="default: found from the file")
