@@ -68,8 +68,9 @@ def test_outliers_are_counted_among_the_given_rows():
         lambda x, noise: 1 / x[:, 0] ** 2,
         lambda x, noise: x[:, 1] + 50 * (x[:, 0] > 0.97) + 0.1 * noise,
         lambda x, noise: np.exp(x[:, 0] + 0.8 * noise),
+        lambda x, noise: x[:, 1] + noise * np.exp(4 * x[:, 0]),
     ],
-    ids=["a steep law", "a rare regime", "skewed noise"],
+    ids=["a steep law", "a rare regime", "skewed noise", "unequal noise"],
 )
 def test_extreme_rows_that_are_real_are_kept(law):
     rng = np.random.default_rng(1)

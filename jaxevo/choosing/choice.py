@@ -70,10 +70,10 @@ class Choice:
                 best, verdict = champion.model, challenge
         if self.is_strict or long_line.size <= self.max_size:
             return best
-        lead = self.jury.weights @ (verdict.losses - its_verdict.losses)
-        gain = self.jury.weights @ (constant.losses - its_verdict.losses)
-        is_needed = lead > min(_WORTH_A_LONG_LINE * self.table.baseline, gain / 4)
-        return long_line if is_needed else best
+        jury, error = self.jury, self._line_error
+        much = jury.misfit(error + _WORTH_A_LONG_LINE * self.table.baseline) - jury.misfit(error)
+        lead, gain = (jury.score(each) - jury.score(its_verdict) for each in (verdict, constant))
+        return long_line if lead > min(much, gain / 4) else best
 
     def _challenge(self, model: Model, holder: Verdict) -> Verdict | None:
         """The model's verdict, if it beats the holder's. The cheapest checks come first."""

@@ -15,8 +15,9 @@ _SUBSETS = 1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64, 96, 128
 _PATIENCE = 3  # larger subsets that gain nothing, after which only the whole is tried
 _PRIORS = np.logspace(-4, 6, 21)  # precisions of a normal prior on standardised slopes
 _STRIDE = 4  # between the priors that are tried, where each takes a fit of its own
-# A shorter line is easier to read, but that is never worth more than a little of the fitness.
-_FOR_A_TERM, _MOST_FITNESS_FOR_BREVITY = 3.5, 0.01
+# A short line is easier to read, which is worth a charge for each term, but never much fitness:
+_FOR_A_TERM = 3.5
+_FITNESS_FOR_BREVITY = np.array([0.002, 0.01])  # a tenth of the line's own, within these bounds
 
 
 class Line(NamedTuple):
@@ -130,7 +131,7 @@ def lines_for(jury: Jury, z: np.ndarray, y: np.ndarray, sizes: np.ndarray, room:
         coefficients, left_out = ridge.fit(z[columns])
         losses = jury.loss.of(np, left_out, y)
         error = jury.weights @ losses
-        spare = np.clip((baseline - error) / 10, 0, _MOST_FITNESS_FOR_BREVITY * baseline)
+        spare = np.clip((baseline - error) / 10, *(baseline * _FITNESS_FOR_BREVITY))
         most = (jury.misfit(error + spare) - jury.misfit(error)) * np.log2(1 + len(columns)) / 4
         charge = charges.for_columns(len(columns), offered, jury.evidence, jury.loss)
         return Line(columns, coefficients, losses, charge + min(_FOR_A_TERM * len(columns), most))

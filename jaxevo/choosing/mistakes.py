@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+from scipy import stats
 from sklearn.tree import DecisionTreeRegressor
 
 from jaxevo.choosing.jury import Jury
@@ -105,17 +106,30 @@ def _oddness(table: RealTable, residuals: np.ndarray) -> np.ndarray:
 
 
 def _far_rows(table: RealTable, residuals: np.ndarray, needs_gap: bool) -> np.ndarray:
-    """The most rows that are all far, that matter, and that are not the tail of a skewed noise."""
+    """The most rows that are all far, that matter, and that the noise does not account for."""
     oddness = _oddness(table, residuals)
+    order = np.argsort(-oddness, kind="stable")
     most = max(2, int(_MOST_SHARE * len(oddness)))
-    ranked = np.argsort(-oddness, kind="stable")[: most + 1]
-    far, counts = oddness[ranked[:-1]], np.arange(1, most + 1)
+    far, counts = oddness[order[:most]], np.arange(1, most + 1)
     matter = (far > _FAR) & (far**2 * counts > _LEAST_EFFECT * len(oddness))
-    stand_apart = far > _GAP * oddness[ranked[1:]]
-    # Cutting off the tails of the noise shifts its mean, unless they are alike on both sides.
-    is_symmetric = abs(np.sign(residuals[ranked]).sum()) < 2.5 * np.sqrt(len(ranked))
-    allowed = matter & (stand_apart | (is_symmetric and not needs_gap))
-    return np.sort(ranked[: counts[allowed].max(initial=0)])
+    # In the tail of any noise that has a mean, halving the distance at least doubles the count.
+    nearer = np.searchsorted(-oddness[order], -far / _GAP, "right")
+    count = counts[matter & (nearer < 1.3 * counts)].max(initial=0)
+    tail = order[: counts[matter].max(initial=0)]
+    if len(tail) > count and not needs_gap and _are_random(table, residuals[order[:most]], tail):
+        return np.sort(tail)
+    return np.sort(order[:count])
+
+
+def _are_random(table: RealTable, largest: np.ndarray, tail: np.ndarray) -> bool:
+    """Whether a heavy tail can go without bias: it has both signs alike, and favours no inputs."""
+    if abs(np.sign(largest).sum()) > 2.5 * np.sqrt(len(largest)):
+        return False
+    cells = np.vstack([table.x[tail[:_ROWS_TO_FIT]], table.x[:_ROWS_TO_FIT]])
+    ranks = stats.rankdata(cells, axis=0) - (len(cells) + 1) / 2
+    traits, own = np.hstack([ranks, np.abs(ranks)]), min(len(tail), _ROWS_TO_FIT)
+    shifts = np.abs(traits[:own].mean(0) - traits.mean(0)) * np.sqrt(own)
+    return bool((shifts <= np.sqrt(5 + 2 * np.log(len(shifts))) * traits.std(0)).all())
 
 
 def _without_patterns(table: RealTable, residuals: np.ndarray, far: np.ndarray) -> np.ndarray:
