@@ -213,7 +213,7 @@ class _Network(_Evolved):
         return self.algorithm or NNDT.for_tables(), 100
 
     def _family(self, algorithm: Any) -> Family:
-        return Networks(getattr(algorithm, "size_penalty", 0), algorithm.weight_decay)
+        return Networks(algorithm.weight_decay)
 
     def _default_size(self, problem: Supervised) -> int:
         return sys.maxsize

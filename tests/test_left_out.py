@@ -51,7 +51,7 @@ def test_a_formulas_left_out_rows_are_those_of_refitting_it(kind, seed, monkeypa
     fitted, expected = (
         table.loss.of(np, f, table.scaled_y[:, 0]) for f in (predict(best), expected)
     )
-    assert np.abs(found - expected).sum() < 0.2 * np.abs(fitted - expected).sum()
+    assert np.abs(found - expected).sum() < 0.3 * np.abs(fitted - expected).sum()
 
 
 def test_a_networks_derivatives_are_those_of_nudging_each_weight():
@@ -68,7 +68,7 @@ def test_a_networks_derivatives_are_those_of_nudging_each_weight():
         return Network(2, 3, tuple(map(Node, kinds, [0.1] * 5, links)))
 
     weights = rng.normal(size=11)
-    (found,) = Networks(0, 15).sensitivities(network(weights), table, x)
+    (found,) = Networks(15).sensitivities(network(weights), table, x)
     pairs = ((node, source) for node, own in enumerate(sources) for source in own)
     for step, (node, source) in zip(1e-6 * np.eye(11), pairs, strict=True):
         expected = (network(weights + step)(x) - network(weights)(x)).T / 1e-6

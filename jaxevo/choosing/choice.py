@@ -97,7 +97,9 @@ class Choice:
     def _beats(self, challenger: Verdict, holder: Verdict) -> bool:
         """Also without the few rows on which it gains most, so that they cannot decide."""
         jury = self.jury
-        ignored = min(_MOST_IGNORED, 1 + len(jury.x) // _ROWS_FOR_EACH_IGNORED)
+        ignored = 1  # between models that have both shown more than a line can
+        if holder is self.lines[1][1]:
+            ignored = min(_MOST_IGNORED, 1 + len(jury.x) // _ROWS_FOR_EACH_IGNORED)
         gains = (holder.losses - challenger.losses) * jury.weights * jury.shares
         luckiest = np.argsort(-gains)[:ignored]
         kept = np.ones(len(gains))

@@ -14,7 +14,6 @@ from jaxevo.functions import NamedFunction
 from jaxevo.model import Model
 from jaxevo.networks.activations import IDENTITY
 from jaxevo.networks.network import Network, Node
-from jaxevo.tables import charges
 from jaxevo.tables.real import RealTable
 from jaxevo.trees import formulas
 from jaxevo.trees.algebra import ADD, MUL
@@ -23,7 +22,8 @@ from jaxevo.trees.sums.fitting import prior_for
 from jaxevo.trees.symbols import Input, Symbols, expressions
 from jaxevo.trees.tree import Tree
 
-_FOR_A_HIDDEN_LAYER = 6.0
+_FOR_AN_OPERATOR = 0.6  # times the search's penalty for a node
+_FOR_A_HIDDEN_LAYER, _FOR_A_LINK = 10.0, 0.05
 _BIAS_SCALE = 4.0  # a bias is not held back as a link is
 
 
@@ -75,7 +75,7 @@ class Formulas(Family):
         for_repeats = 2 * math.log(max(columns, 1)) * repeats
         # Any structure can meet as many rows as it has constants, so those are no evidence for it.
         for_constants = (1 + len(model.factors()) / model.outputs) * max(lead, 0)
-        return charges.FOR_AN_OPERATOR * self.penalty * operators + for_repeats + for_constants
+        return _FOR_AN_OPERATOR * self.penalty * operators + for_repeats + for_constants
 
     def sensitivities(self, model: Tree, table: RealTable, x: np.ndarray) -> Iterator[Sensitivity]:
         ones, columns = np.ones((1, len(x))), list(np.ascontiguousarray(x.T))
@@ -119,7 +119,6 @@ def _slope(function: NamedFunction, arguments: list[np.ndarray], n: int, value: 
 
 @dataclasses.dataclass(frozen=True)
 class Networks(Family):
-    penalty: float  # the search's, for each link and hidden node
     weight_decay: float
     most_judged: int = 8
 
@@ -136,7 +135,7 @@ class Networks(Family):
         return 0, np.ones(table.x.shape[1], int)
 
     def charge(self, model: Network, lead: float) -> float:
-        return _FOR_A_HIDDEN_LAYER + self.penalty * model.size
+        return _FOR_A_HIDDEN_LAYER + _FOR_A_LINK * model.size
 
     def sensitivities(
         self, model: Network, table: RealTable, x: np.ndarray

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 _MOST_PRODUCTS = 1e9  # for exact leverages
+_MOST_DILUTED = 30  # cases for each one that is affordable, beyond which those few tell nothing
 _STIFFEST = 1e9  # the most that the rows may outweigh the prior by, as derivatives are rounded
 _MEMORISED = 0.75  # a mean leverage above which residuals tell nothing about fresh rows
 
@@ -42,14 +43,23 @@ def linearised(
     lengths = np.sum([gain**2 * squares[own].sum(0) for gain, own in groups], 0)
     ridge = max(prior * noise, lengths.sum() / _STIFFEST, 1e-300)
     constants, cases = sum(map(len, sources)), residuals.size
+
+    def jacobian_at(chosen: np.ndarray) -> np.ndarray:
+        outputs, rows = np.unravel_index(chosen, residuals.shape)
+        sampled = values[:, rows] / np.sqrt(ridge)
+        return np.concatenate([gain[outputs, rows] * sampled[own] for gain, own in groups])
+
     if constants * cases * min(constants, cases) > _MOST_PRODUCTS:
         leverages = _if_unrelated(lengths / ridge, constants)
-        return LinearisedFit(
-            residuals + (np.inf if leverages.mean() > _MEMORISED else 0), leverages
-        )
+        # The cases that pull hardest, taken alone, give another estimate from above.
+        if (count := int(np.sqrt(_MOST_PRODUCTS / constants))) < cases < _MOST_DILUTED * count:
+            heaviest = np.argsort(-lengths.ravel())[:count]
+            alone = 1 - (_root(jacobian_at(heaviest).T, np.eye(count)) ** 2).sum(0)
+            leverages.flat[heaviest] = np.minimum(leverages.flat[heaviest], alone)
+        is_memorised = leverages.mean() > _MEMORISED
+        return LinearisedFit(residuals + (np.inf if is_memorised else 0), leverages)
 
-    jacobian = np.concatenate([gain * values[own, None] for gain, own in groups])
-    jacobian = jacobian.reshape(constants, cases) / np.sqrt(ridge)
+    jacobian = jacobian_at(np.arange(cases))
     # The hat matrix is root.T × root, or else the identity less that.
     is_long = constants <= cases
     root = _root(jacobian, jacobian) if is_long else _root(jacobian.T, np.eye(cases))

@@ -4,7 +4,6 @@ import math
 
 from jaxevo.tables.losses import Loss
 
-FOR_AN_OPERATOR = 0.7  # times the search's penalty for a node
 _FOR_PICKING = 4.0
 _FOR_ALL_COLUMNS = 1.0, 7.0  # of a long table, and of a wide one
 
