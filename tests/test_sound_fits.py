@@ -217,3 +217,11 @@ def test_a_rule_over_a_few_ratings_is_learned_from_their_repeats():
     x = np.random.default_rng(0).integers(3, size=(2000, 2))
     y = (x == 1).all(1)
     assert short(SymbolicClassifier).fit(x, y).score(x, y) == 1
+
+
+def test_the_noisiest_rows_are_not_fitted_by_spikes():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6000, 60))
+    y = x[:, 0] + 0.5 * np.exp(0.8 * x[:, 1].clip(-3, 3)) * rng.normal(size=6000)
+    model = SymbolicRegressor(generations=300, random_state=0).fit(x[:2000], y[:2000])
+    assert model.score(x[2000:], x[2000:, 0]) > 0.99

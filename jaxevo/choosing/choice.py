@@ -18,8 +18,8 @@ from jaxevo.tables.real import RealTable
 from jaxevo.tables.sampling import SAMPLE_ROWS
 
 _WORTH_A_LONG_LINE = 0.05  # of fitness, for which a line may pass a size limit that was not asked
-_ROWS_FOR_EACH_IGNORED = 40  # of the rows on which a challenger gains most
-_MOST_IGNORED = 3
+_UNDERSTATED = 3.0  # about how far one step errs, where the rows are memorised
+_USUAL_NOISINESS = 1.5  # which the charges allow for as they are
 _FEAR = 1.0  # how much running off on the probes counts, beside the same miss by the line
 
 
@@ -66,7 +66,9 @@ class Choice:
             if champion.solved and self.jury.loss.degree:  # which no luck could have done
                 return champion.model
         for champion in small:
-            if (challenge := self._challenge(champion.model, verdict)) is not None:
+            with np.errstate(all="ignore"):
+                challenge = self._challenge(champion.model, best, verdict)
+            if challenge is not None:
                 best, verdict = champion.model, challenge
         if self.is_strict or long_line.size <= self.max_size:
             return best
@@ -75,41 +77,25 @@ class Choice:
         lead, gain = (jury.score(each) - jury.score(its_verdict) for each in (verdict, constant))
         return long_line if lead > min(much, gain / 4) else best
 
-    def _challenge(self, model: Model, holder: Verdict) -> Verdict | None:
+    def _challenge(self, model: Model, holder: Model, to_beat: Verdict) -> Verdict | None:
         """The model's verdict, if it beats the holder's. The cheapest checks come first."""
         jury, used = self.jury, len(model.used_inputs())
-        with np.errstate(all="ignore"):
-            outputs = self.table.y_scaling.apply(model(jury.x))
-            losses = jury.losses(outputs)
-            lead = (
-                jury.misfit(self._line_error) - jury.misfit(jury.weights @ losses)
-            ) / jury.evidence
-            charge = charges.for_columns(used, model.inputs, jury.evidence, jury.loss)
-            charge += self.family.charge(model, lead)
-            if not (used and self._beats(Verdict(losses, charge), holder)):
-                return None
-            verdict = Verdict(self.left_out(model, outputs), charge)
-            if not self._beats(verdict, holder):
-                return None
-            verdict = Verdict(verdict.losses, charge + self._charge_for_running_off(model))
-            return verdict if self._beats(verdict, holder) else None
-
-    def _beats(self, challenger: Verdict, holder: Verdict) -> bool:
-        """Also without the few rows on which it gains most, so that they cannot decide."""
-        jury = self.jury
-        ignored = 1  # between models that have both shown more than a line can
-        if holder is self.lines[1][1]:
-            ignored = min(_MOST_IGNORED, 1 + len(jury.x) // _ROWS_FOR_EACH_IGNORED)
-        gains = (holder.losses - challenger.losses) * jury.weights * jury.shares
-        luckiest = np.argsort(-gains)[:ignored]
-        kept = np.ones(len(gains))
-        kept[luckiest] -= jury.shares[luckiest]
-
-        def without_them(verdict: Verdict) -> float:
-            return jury.score(Verdict(verdict.losses * kept, verdict.charge))
-
-        is_better = jury.score(challenger) < jury.score(holder)
-        return is_better and without_them(challenger) < without_them(holder)
+        outputs = self.table.y_scaling.apply(model(jury.x))
+        losses = jury.losses(outputs)
+        lead = jury.misfit(self._line_error) - jury.misfit(jury.weights @ losses)
+        charge = charges.for_columns(used, model.inputs, jury.evidence, jury.loss)
+        charge += self.family.charge(model, lead / jury.evidence)
+        if not (used and jury.score(Verdict(losses, charge)) < jury.score(to_beat)):
+            return None
+        losses = self.left_out(model, outputs)
+        # Where the noise is greater than elsewhere, the same luck gains more.
+        noisiness = jury.noisiness(outputs, self.table.y_scaling.apply(holder(jury.x)), losses)
+        surcharge = max(charge - to_beat.charge, 0) * max(noisiness / _USUAL_NOISINESS - 1, 0)
+        if not jury.prefers(Verdict(losses, charge + surcharge), to_beat):
+            return None
+        charge += self._charge_for_running_off(model)
+        wins = jury.prefers(Verdict(losses, charge + surcharge), to_beat)
+        return Verdict(losses, charge) if wins else None
 
     def left_out(self, model: Model, outputs: np.ndarray) -> np.ndarray:
         """[rows] the model's losses, each raised by what leaving its row out would cost."""
@@ -123,7 +109,9 @@ class Choice:
             fit = linearised(sensitivity, residuals, weights, noise)
             settled = part + residuals - fit.residuals
             without = jury.left_out(settled, fit.residuals, own * fit.leverages)
-            losses += (jury.loss.of(np, without, y) - jury.loss.of(np, settled, y)).sum(0)
+            rise = (jury.loss.of(np, without, y) - jury.loss.of(np, settled, y)).sum(0)
+            # The derivatives are held fixed, though they too were shaped by the row.
+            losses += rise * (1 + _UNDERSTATED * np.mean(own * fit.leverages * jury.shares) ** 2)
         return losses
 
     def _charge_for_running_off(self, model: Model) -> float:

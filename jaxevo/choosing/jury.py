@@ -8,6 +8,7 @@ import numpy as np
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.real import RealTable
 
+_FEW = 3
 _MOST_LEVERAGE = 1 - 1e-9
 
 
@@ -48,6 +49,25 @@ class Jury:
     def score(self, verdict: Verdict) -> float:
         """Lower is better."""
         return float(self.misfit(self.weights @ verdict.losses)) + verdict.charge
+
+    def noisiness(self, one: np.ndarray, other: np.ndarray, losses: np.ndarray) -> float:
+        """The mean loss on the rows where two models' outputs differ, over that on all rows."""
+        differences = self.weights * ((one - other) ** 2).sum(1)
+        usual = differences.sum() * (self.weights @ losses)
+        return float(differences @ losses / usual) if self.loss.degree and usual > 0 else 1
+
+    def prefers(self, challenger: Verdict, holder: Verdict) -> bool:
+        """On all rows, and again without the few on which it gains most and loses most."""
+        rows = len(self.weights)
+        count = min(_FEW, 1 + rows // 40)
+        order = np.argsort((holder.losses - challenger.losses) * self.weights * self.shares)
+        extreme, kept = np.append(order[:count], order[-count:]), np.ones(rows)
+        kept[extreme] -= self.shares[extreme]
+        return all(
+            self.score(Verdict(challenger.losses * share, challenger.charge))
+            < self.score(Verdict(holder.losses * share, holder.charge))
+            for share in (1, kept)
+        )
 
     def steps(self, outputs: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The least-squares problem that the loss is like near these outputs [..., rows].
