@@ -19,7 +19,7 @@ from jaxevo.tables.sampling import SAMPLE_ROWS
 
 _WORTH_A_LONG_LINE = 0.05  # of fitness, for which a line may pass a size limit that was not asked
 _UNDERSTATED = 3.0  # about how far one step errs, where the rows are memorised
-_USUAL_NOISINESS = 1.5  # which the charges allow for as they are
+_USUAL_NOISINESS = 2.0  # which the charges allow for as they are
 _FEAR = 1.0  # how much running off on the probes counts, beside the same miss by the line
 
 
