@@ -4,6 +4,7 @@ import collections
 import contextlib
 import contextvars
 import functools
+import math
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -13,10 +14,11 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-import threadpoolctl
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
+
+from jaxevo.engine import blas, quotas
 
 Function = TypeVar("Function", bound=Callable)
 Item = TypeVar("Item")
@@ -29,10 +31,13 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
-    """Compiles a loop that Python calls. It releases the GIL and is cached on disk."""
+    """Compiles a loop that Python calls. It releases the GIL and is cached on disk if it can be."""
     # numba's cache notices edits to the kernel's own file only, and is filed under this name.
     function.__qualname__ += _digest_of_helpers()
-    return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # neither the package nor the home can be written
+        compiled.enable_caching()
+    return compiled
 
 
 def helper(function: Function) -> Function:
@@ -72,21 +77,28 @@ def small_linear_algebra() -> Iterator[None]:
 
     Candidates that overflow or are undefined are expected, and are caught by their results.
     """
-    with _blas().limit(limits=1), np.errstate(all="ignore"):
+    with blas.one_thread, np.errstate(all="ignore"):
         yield
-
-
-@functools.cache
-def _blas() -> threadpoolctl.ThreadpoolController:
-    return threadpoolctl.ThreadpoolController().select(user_api="blas")
 
 
 def thread_count() -> int:
     """The value of JAXEVO_THREADS, or else the number of cores that this process may use."""
-    text = os.environ.get("JAXEVO_THREADS", str(numba.config.NUMBA_DEFAULT_NUM_THREADS))
+    if (text := os.environ.get("JAXEVO_THREADS")) is None:
+        return _share_of_cores()
     if not text.isdecimal() or int(text) < 1:
         raise ValueError(f"JAXEVO_THREADS must be a whole number of at least 1, not {text!r}")
     return int(text)
+
+
+def _share_of_cores() -> int:
+    """joblib, Dask and Ray give each worker its share through these variables."""
+    texts = (os.environ.get(name, "") for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"))
+    return min([_cores(), *(int(text) for text in texts if text.isdecimal() and int(text))])
+
+
+@functools.cache
+def _cores() -> int:
+    return math.ceil(min(numba.config.NUMBA_DEFAULT_NUM_THREADS, quotas.cores()))
 
 
 @functools.lru_cache(maxsize=16)

@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 import psutil
 
-_MACHINE = psutil.virtual_memory().total
+from jaxevo.engine import quotas
+
+_MACHINE = min(psutil.virtual_memory().total, quotas.memory_bytes())
 _SMALLEST = 2**16  # bytes; the system allocator recycles less than this by itself
 _LARGE = 2**26
 _ALIGNMENT = 64  # JAX's CPU back end takes such arrays without a copy
@@ -22,7 +24,7 @@ _idle: collections.deque[np.ndarray] = collections.deque(maxlen=12)
 
 
 def limit() -> int:
-    """The bytes that a run may use: the machine's memory, or JAXEVO_MEMORY gigabytes if less."""
+    """The bytes that a run may use: the machine's, its container's, or JAXEVO_MEMORY gigabytes."""
     text = os.environ.get("JAXEVO_MEMORY", "inf")
     with contextlib.suppress(ValueError):
         if float(text) > 0:
