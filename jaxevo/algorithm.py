@@ -18,6 +18,10 @@ State = TypeVar("State")
 Initial = Model | Iterable[Model]
 
 
+class SpentStateError(ValueError):
+    """A state that `tell` changes in place has been used again."""
+
+
 class Algorithm(Settings, abc.ABC, Generic[State]):
     """Frozen settings. All that changes in a run is in the state, which is passed in and out."""
 
@@ -83,13 +87,8 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
         if not isinstance(scores, Scores):
             fitness = np.asarray(scores, np.float64)
             scores = Scores(fitness, np.zeros(fitness.shape, bool))
-        expected = (len(self.ask(state)),)
-        if scores.fitness.shape != expected:
-            raise ValueError(
-                f"tell needs one score for each model, in shape {expected},"
-                f" but got shape {scores.fitness.shape}"
-            )
-        if expected == (self.population,) and scores.fitness.max() == -np.inf:
+        check_scores(scores, count := len(self.ask(state)))
+        if count == self.population and scores.fitness.max() == -np.inf:
             raise ValueError("every score is NaN or infinite, so no model can be preferred")
         return self.advance(state, scores)
 
@@ -100,3 +99,12 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
     def details(self, state: State) -> dict[str, Any]:
         """This algorithm's own figures for a generation's report."""
         return {}
+
+
+def check_scores(scores: Scores, count: int) -> None:
+    """A subclass may call `advance` with scores of its own, whose indices would reach kernels."""
+    if scores.fitness.shape != (count,):
+        raise ValueError(
+            f"tell needs one score for each model, in shape {(count,)},"
+            f" but got shape {scores.fitness.shape}"
+        )

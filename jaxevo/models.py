@@ -2,7 +2,8 @@
 
 import abc
 import functools
-from typing import Any
+import operator
+from typing import Any, SupportsIndex, overload
 
 import jax
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from jaxevo.batch import Batch, check_inputs
 from jaxevo.engine.devices import TILE, Backend, round_up
 from jaxevo.engine.tiling import FEWEST_SLOTS
+from jaxevo.indices import positions
 from jaxevo.model import Model
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
@@ -33,8 +35,31 @@ class Models(abc.ABC):
         """One model, for 0 <= index < P."""
 
     @abc.abstractmethod
-    def take(self, members: np.ndarray) -> "Models":
-        """A copy of some members, which does not keep the others' memory alive."""
+    def take(self, members: Any) -> "Models":
+        """A copy of some members, which does not keep the others' memory alive.
+
+        `members` is indices, a slice or a mask, as for a NumPy array.
+        """
+
+    def check(self) -> None:  # noqa: B027
+        """Raises ValueError if their arrays have been edited into a form that is not valid."""
+
+    def check_table(self, table: Table) -> None:
+        """Raises ValueError unless the table has these models' inputs."""
+        if table.x.shape[1] != self.task.inputs:
+            raise ValueError(
+                f"the table has {table.x.shape[1]} inputs, and the models {self.task.inputs}"
+            )
+
+    def position(self, index: SupportsIndex) -> int:
+        """From 0 to P - 1, for an index that may count from the end."""
+        if not -len(self) <= (index := operator.index(index)) < len(self):
+            raise IndexError(f"there is no model {index} in a population of {len(self)}")
+        return index % len(self)
+
+    def without_table(self) -> "Models":
+        """The same models, with all that a table adds to them built in, so they can be padded."""
+        raise ValueError("these models have no batch; call them instead")
 
     def slots(self) -> np.ndarray:
         """[P] the padding that each model needs."""
@@ -59,11 +84,20 @@ class Models(abc.ABC):
     def score_table(self, table: Table, backend: Backend) -> Scores:
         """Scores every model on the table, by whichever schedule suits these models."""
 
-    def batch(self, members: np.ndarray | None = None) -> Batch:
-        """All the models, or these, padded to the largest and on the device: a pytree for jit."""
+    def batch(self, members: Any = None) -> Batch:
+        """The models, padded to the largest and on the device: a pytree for jit.
+
+        `members` picks some of them, as for `take`.
+        """
+        members = positions(... if members is None else members, len(self))
+        if not len(members):
+            raise ValueError("a batch needs at least one model")
         if self.task.has_rows:
-            raise ValueError("models that were scored on a table have no batch; call them instead")
-        members, units = np.arange(len(self)) if members is None else members, self.task.units
+            return self.take(members).without_table()._padded(np.arange(len(members)))
+        return self._padded(members)
+
+    def _padded(self, members: np.ndarray) -> Batch:
+        units = self.task.units
         slots, wide = round_up(int(self.slots().max()), FEWEST_SLOTS), Backend.default().wide
         width = TILE if wide else min(round_up(len(members), 16), 4 * TILE)
         padded = self.pad(members, slots, -(-len(members) // width), width)
@@ -76,7 +110,9 @@ class Models(abc.ABC):
         if not self.task.has_rows:
             return self._batch(x)
         check_inputs(np.shape(x), self.task.inputs, len(self))
-        return np.stack([self[index](rows) for index, rows in enumerate(np.asarray(x))])
+        return np.stack(
+            [model(rows) for model, rows in zip(self._each, np.asarray(x), strict=True)]
+        )
 
     def initial_state(self, shape: tuple[int, ...] = ()) -> Any:
         return () if self.task.has_rows else self._batch.initial_state(shape)
@@ -89,10 +125,22 @@ class Models(abc.ABC):
         with jax.ensure_compile_time_eval():  # a first call inside a jit must not keep tracers
             return self.batch()
 
+    @functools.cached_property
+    def _each(self) -> list[Model]:
+        """Kept, since making one may fit it to every row of its table."""
+        return [self.model(index) for index in range(len(self))]
+
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def __getitem__(self, index: int) -> Model:
-        if not -len(self) <= index < len(self):
-            raise IndexError(f"there is no model {index} in a population of {len(self)}")
-        return self.model(index % len(self))
+    @overload
+    def __getitem__(self, which: int | np.integer) -> Model: ...
+    @overload
+    def __getitem__(self, which: slice | list | np.ndarray) -> "Models": ...
+    def __getitem__(self, which: Any) -> "Model | Models":
+        """A whole number gives one model. Indices, a slice or a mask give a population."""
+        if isinstance(which, tuple):
+            raise IndexError("a population has one axis; put several indices in a list")
+        if np.ndim(which) == 0 and hasattr(which, "__index__"):
+            return self.model(self.position(which))
+        return self.take(positions(which, len(self)))

@@ -3,6 +3,7 @@
 import numpy as np
 
 _BITS = 24  # holds any index or rank, since populations stay below 2**24
+LAST_GROUP = 2 ** (63 - 2 * _BITS) - 1
 
 
 def best_first(fitness: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:

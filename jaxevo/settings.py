@@ -58,6 +58,11 @@ def check(name: str, value: Any, annotation: Any) -> None:
     raise ValueError(f"{name} must be {allowed}, not {value!r}")
 
 
+def is_built_in(settings: object) -> bool:
+    """Whether its class is this package's. What a user's subclass makes has to be checked."""
+    return type(settings).__module__.startswith("jaxevo.")
+
+
 def _read_annotations(cls: Any) -> dict[str, Any]:
     hints = typing.get_type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls)}

@@ -6,7 +6,7 @@ from jaxevo.engine import host
 from jaxevo.engine.host import helper, kernel
 from jaxevo.engine.streams import Stream, draw_key, new_stream, seek, uniform
 from jaxevo.networks import graph
-from jaxevo.networks.gene_pools import NOT_FOUND, find, source_of, target_of
+from jaxevo.networks.gene_pools import DISABLED, NOT_FOUND, find, source_of, target_of
 from jaxevo.networks.genomes import (
     Genomes,
     copy_genes,
@@ -20,6 +20,7 @@ from jaxevo.networks.genomes import (
 NO_PARENT = -1
 ROOM_TO_GROW = 3  # the most genes that one topology mutation adds
 _SHARED = -1  # in place of a group
+_PAST_THE_END = 2**63 - 1  # in place of a gene; it sorts after all
 
 
 def reproduce(
@@ -93,10 +94,12 @@ def _unite(
     (her_ids, her_weights), (his_ids, his_weights) = mother, father
     her = his = count = 0
     while her < len(her_ids) or his < len(his_ids):
-        hers = his == len(his_ids) or (her < len(her_ids) and her_ids[her] <= his_ids[his])
-        shared = hers and his < len(his_ids) and her_ids[her] == his_ids[his]
+        # A gene is the same whether or not it is disabled. Its flag goes with its weight.
+        her_gene = her_ids[her] | DISABLED if her < len(her_ids) else _PAST_THE_END
+        his_gene = his_ids[his] | DISABLED if his < len(his_ids) else _PAST_THE_END
+        hers, shared = her_gene <= his_gene, her_gene == his_gene
         from_her = (uniform(stream) < 0.5) != twin if shared else hers
-        ids[count] = her_ids[her] if hers else his_ids[his]
+        ids[count] = her_ids[her] if from_her else his_ids[his]
         weights[count] = her_weights[her] if from_her else his_weights[his]
         groups[count] = _SHARED if shared else count
         her, his, count = her + hers, his + (shared or not hers), count + 1

@@ -174,4 +174,4 @@ def kind_of(genomes: Genomes, node: int) -> int:
 
 def scratch_for(genomes: Genomes, rows: int) -> np.ndarray:
     """Work space for kernels: [rows, the most genes that any of the genomes has room for]."""
-    return np.empty((rows, int(np.diff(genomes.starts).max()) + 16), np.int64)
+    return np.empty((rows, int(np.diff(genomes.starts).max(initial=0)) + 16), np.int64)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from jaxevo.algorithm import Algorithm
+from jaxevo.algorithm import Algorithm, check_scores
 from jaxevo.engine.streams import generator
 from jaxevo.model import Model
 from jaxevo.networks import topology, weights
@@ -91,6 +91,7 @@ class NEAT(NetworkSettings, Algorithm[NEATState]):
         return state.lineages.details()
 
     def advance(self, state: NEATState, scores: Scores) -> NEATState:
+        check_scores(scores, len(state.networks))
         parents, fitness = self.parents(state.networks, scores), scores.fitness
         rng = generator(state.seed, state.generation + 1)
         census = Census.of(fitness, state.species)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxevo.indices import whole_numbers
 from jaxevo.learning import LearningSettings, Lesson
 from jaxevo.model import Model
 from jaxevo.networks import activations
@@ -15,8 +16,10 @@ from jaxevo.networks.genomes import Anatomy, Genomes, first_genomes, first_hidde
 from jaxevo.networks.network import Network
 from jaxevo.networks.population import Networks, output_activation, units_of
 from jaxevo.networks.topology import mutate_activations
-from jaxevo.settings import PopulationSize, Share, Size
+from jaxevo.settings import PopulationSize, Share, Size, is_built_in
 from jaxevo.task import Scores, Task
+
+_MOST_HIDDEN = 100_000  # in a first network
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,9 @@ class NetworkSettings(LearningSettings):
         """The champions, then random networks of which the i-th has `hidden[i]` hidden nodes."""
         if self.recurrent and task.has_rows:
             raise ValueError("a table's rows have no order to remember; set recurrent=False")
+        hidden = whole_numbers("hidden", hidden, 0, _MOST_HIDDEN)
+        if len(hidden) < max(1, len(champions)):
+            raise ValueError("hidden must have a number for each network, champions included")
         anatomy = Anatomy(task.inputs, task.outputs, len(self.activations), self.recurrent)
         genomes = first_genomes(rng, hidden, anatomy, self.initial_weight, self.initial_bias)
         if champions:
@@ -68,11 +74,15 @@ class NetworkSettings(LearningSettings):
     def to_score(
         self, genomes: Genomes, task: Task, generation: int, paces: np.ndarray | None = None
     ) -> Networks:
-        return Networks(genomes, task, self.activations, self.lesson(task, generation), paces)
+        """The genomes as a population for `ask`, which learns as this generation should."""
+        lesson, trusted = self.lesson(task, generation), is_built_in(self)
+        return Networks(genomes, task, self.activations, lesson, paces, trusted=trusted)
 
     def _genes(self, model: Model, task: Task) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(model, Network):
             raise ValueError(f"{type(self).__name__} can start only from networks, not {model!r}")
+        if (model.inputs, model.outputs) != (task.inputs, task.outputs):
+            raise ValueError(f"a champion must have the task's inputs and outputs, not {model!r}")
         if model.memories and not self.recurrent:
             raise ValueError("an initial network has memory, so set recurrent=True")
         for node in model.nodes[: model.n_hidden]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
@@ -10,6 +11,7 @@ from jaxevo.engine import memory
 from jaxevo.engine.devices import TILE, Backend, round_down, round_up
 from jaxevo.engine.dispatch import Call, run_jobs
 from jaxevo.engine.tiling import buckets, map_models
+from jaxevo.indices import check_padding, one_each, positions
 from jaxevo.learning import Lesson, learn
 from jaxevo.models import Models
 from jaxevo.networks import layered, packing
@@ -18,6 +20,7 @@ from jaxevo.networks.encoding import decode
 from jaxevo.networks.forward import PaddedNetworks, TableErrors
 from jaxevo.networks.genomes import Genomes, copy_genomes, gene_places
 from jaxevo.networks.network import Network
+from jaxevo.networks.soundness import check_genomes
 from jaxevo.tables.losses import LOSSES, Loss
 from jaxevo.tables.real import BATCH, RealTable
 from jaxevo.tables.table import Table
@@ -37,6 +40,22 @@ class Networks(Models):
     activations: tuple[Activation, ...] = (STEEP_TANH,)
     lesson: Lesson | None = None
     paces: np.ndarray | None = None  # [P] float32, each one's share of the lesson's rate
+    _: dataclasses.KW_ONLY
+    trusted: dataclasses.InitVar[bool] = False  # our own operators made them, so they are sound
+
+    def __post_init__(self, trusted: bool) -> None:
+        if not trusted:
+            self.check()
+
+    def check(self) -> None:
+        check_genomes("genomes", genomes := self.genomes)
+        have = genomes.inputs, genomes.outputs, genomes.kinds
+        if have != (needed := (self.task.inputs, self.task.outputs, len(self.activations))):
+            raise ValueError(
+                f"the genomes' inputs, outputs and activations are {have}, not {needed}"
+            )
+        if self.paces is not None:
+            one_each("paces", self.paces, len(self))
 
     @property
     def sizes(self) -> np.ndarray:
@@ -46,17 +65,22 @@ class Networks(Models):
         return len(self.genomes.counts)
 
     def model(self, index: int) -> Network:
+        index = self.position(index)
         network = decode(self.genomes, index, self.activations, output_activation(self.task))
         if (units := units_of(self.task)) is None:
             return network
         rescaled = network.rescaled(units.inputs, units.outputs)
         return dataclasses.replace(rescaled, labels=units.labels)
 
-    def take(self, members: np.ndarray) -> "Networks":
+    def take(self, members: Any) -> "Networks":
+        members = positions(members, len(self))
+        genomes = copy_genomes(self.genomes, members)
         paces = None if self.paces is None else self.paces[members]
-        return Networks(
-            copy_genomes(self.genomes, members), self.task, self.activations, None, paces
-        )
+        return Networks(genomes, self.task, self.activations, None, paces, trusted=True)
+
+    def without_table(self) -> "Networks":
+        task = dataclasses.replace(self.task, table=None, units=units_of(self.task))
+        return dataclasses.replace(self, task=task, trusted=True)
 
     def slots(self) -> np.ndarray:
         return self.genomes.hidden
@@ -68,6 +92,7 @@ class Networks(Models):
         return 4 * (slots + self.task.outputs) * (1 + self.task.inputs + slots + self.memory(slots))
 
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> PaddedNetworks:
+        members = check_padding(members, self.slots(), slots, tiles, width)
         task, choice = self.task, len(self.activations) > 1
         columns = 1 + task.inputs + slots + self.memory(slots)
         weights = memory.empty((tiles, task.outputs + slots, columns, width), np.float32)
@@ -77,6 +102,7 @@ class Networks(Models):
         return PaddedNetworks(weights, kinds if choice else None, *fixed)
 
     def score_table(self, table: Table, backend: Backend) -> Scores:
+        self.check_table(table)
         if isinstance(table, RealTable):
             learned, errors = learn(self, self.lesson, table, backend)
             return Scores(*table.fitness(errors), models=learned)
@@ -127,7 +153,8 @@ class Networks(Models):
     def with_values_of(self, members: np.ndarray, others: "Networks") -> "Networks":
         weights = self.genomes.weights.copy()
         weights[gene_places(self.genomes, members)] = others.genomes.weights
-        return dataclasses.replace(self, genomes=self.genomes._replace(weights=weights))
+        genomes = self.genomes._replace(weights=weights)
+        return dataclasses.replace(self, genomes=genomes, trusted=True)
 
     def _in_layered_chunks(self, call: Callable, shared: tuple, backend: Backend) -> None:
         """Runs each `call(members, networks, depth)`, with the population as the first axis."""

@@ -7,13 +7,13 @@ from typing import Annotated, Literal, cast
 
 import numpy as np
 
-from jaxevo.algorithm import Algorithm
+from jaxevo.algorithm import Algorithm, check_scores
 from jaxevo.engine.streams import generator
 from jaxevo.learning import LearningSettings
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.ranking import best_first, tournaments
-from jaxevo.settings import Between, Count, PopulationSize, Share
+from jaxevo.settings import Between, Count, PopulationSize, Share, is_built_in
 from jaxevo.task import Scores, Task
 from jaxevo.trees import mgg
 from jaxevo.trees.forest import select
@@ -25,7 +25,7 @@ _MUTATIONS = np.array([SUBTREE, POINT, HOIST, UNCHANGED])
 
 
 @dataclasses.dataclass(frozen=True)
-class GPState:
+class GPState(mgg.WithResidents):
     seed: int
     evaluations: int
     trees: Trees  # awaiting their scores
@@ -67,15 +67,18 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
     def members(self, state: GPState, scored: Models) -> Models:
         if state.residents is None:
             return scored
-        return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest)
+        return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest, trusted=True)
 
     def advance(self, state: GPState, scores: Scores) -> GPState:
+        check_scores(scores, len(state.trees))
+        if not is_built_in(self):
+            state.trees.check()  # a subclass may have edited them in place
         if state.residents:
-            state.residents.check_turn(state.evaluations)
+            state.residents.take_turn(state.evaluations)
         trees, evaluations = state.trees, state.evaluations + len(state.trees)
         forest = scores.models.forest if self.lamarckian and scores.models else trees.forest
         lesson = self.lesson(trees.task, evaluations // self.population)
-        trees = Trees(forest, trees.language, trees.task, lesson=lesson)
+        trees = Trees(forest, trees.language, trees.task, lesson=lesson, trusted=True)
         rng = generator(state.seed, evaluations)
         if self.selection == "mgg":
             state = dataclasses.replace(state, evaluations=evaluations, trees=trees)
@@ -102,7 +105,7 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
     def _next_batch(self, rng: np.random.Generator, state: GPState, fitness: np.ndarray) -> GPState:
         forest, residents, standing = state.trees.forest, state.residents, state.fitness
         if residents is None or standing is None or state.parents is None:
-            residents, standing = mgg.Residents.of(forest, self.population), fitness.copy()
+            residents, standing = mgg.Residents.of(forest, len(fitness)), fitness.copy()
         else:
             recipients, donors = state.parents
             wins, donor_loses = mgg.contest(-fitness, -standing[recipients], -standing[donors])
@@ -111,7 +114,7 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
             residents.replace(state.trees.trees_of(places), newcomers)
             standing[places] = fitness[wins]
         parents = residents.draw_pairs(rng, self.batch, state.evaluations)
-        standing_trees = dataclasses.replace(state.trees, forest=residents.forest)
+        standing_trees = dataclasses.replace(state.trees, forest=residents.forest, trusted=True)
         children = self._children(rng, standing_trees, self._recipe(rng, *parents))
         return dataclasses.replace(
             state, trees=children, residents=residents, fitness=standing, parents=parents
@@ -138,4 +141,4 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
             recipe = Recipe(parents.trees_of(recipe.recipients), donors, mutations)
         grammar = parents.language.grammar
         forest = vary(rng, parents.forest, recipe, grammar, self.mutation_depth, self.inner_bias)
-        return Trees(forest, parents.language, parents.task, lesson=parents.lesson)
+        return Trees(forest, parents.language, parents.task, lesson=parents.lesson, trusted=True)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self, cast
 
 import numpy as np
 
-from jaxevo.algorithm import Algorithm
+from jaxevo.algorithm import Algorithm, check_scores
 from jaxevo.engine.streams import generator
 from jaxevo.model import Model
 from jaxevo.models import Models
@@ -28,7 +28,7 @@ _NEEDS_A_TABLE = "LearningGP must score subtrees, so it needs a table problem; u
 
 
 @dataclasses.dataclass(frozen=True)
-class LearningState:
+class LearningState(mgg.WithResidents):
     seed: int
     trees: LearningTrees  # awaiting their scores
     library: Library | None
@@ -106,7 +106,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         return state.trees
 
     def members(self, state: LearningState, scored: Models) -> Trees:
-        return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest)
+        return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest, trusted=True)
 
     def details(self, state: LearningState) -> dict[str, Any]:
         return {
@@ -117,8 +117,9 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
     def advance(self, state: LearningState, scores: Scores) -> LearningState:
         if not isinstance(scores, SubtreeScores):
             raise ValueError(_NEEDS_A_TABLE)
+        check_scores(scores, len(state.trees))
         if state.residents:
-            state.residents.check_turn(state.evaluations)
+            state.residents.take_turn(state.evaluations)
         evaluations = state.evaluations + len(state.trees)
         rng = generator(state.seed, evaluations)
 
@@ -137,7 +138,9 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         variance, least_error, last_change = self._eased(state, traits.errors.min(), evaluations)
         return LearningState(
             seed=state.seed,
-            trees=dataclasses.replace(state.trees, forest=brood.forest, learns=learns),
+            trees=dataclasses.replace(
+                state.trees, forest=brood.forest, learns=learns, trusted=True
+            ),
             library=state.library,
             cost_variance=variance,
             least_error=float(least_error),

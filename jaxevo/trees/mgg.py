@@ -4,10 +4,11 @@ Pairs are drawn in disjoint batches, so that a whole batch can be scored at once
 """
 
 import dataclasses
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from jaxevo.algorithm import SpentStateError
 from jaxevo.engine import memory
 from jaxevo.engine.host import helper, kernel
 from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek
@@ -16,7 +17,7 @@ from jaxevo.trees.forest import MAX_SIZE, Forest, copy_trees, sizes_of, span_of
 # A tree lives in a slot of the next of these sizes, which another such tree takes when it dies.
 _SLOT_SIZES = np.unique(np.ceil(2 ** np.arange(0, 16.1, 0.5))).astype(np.int64)
 _KIND_OF_SLOT = _SLOT_SIZES.searchsorted(np.arange(1 + MAX_SIZE)).astype(np.int8)
-_NO_VACANCY = _END = -1
+_NO_VACANCY = _END = _CHANGING = -1
 _LEAST_ROOM = 2**20  # nodes to grow into, so that a small population seldom moves
 
 
@@ -27,7 +28,7 @@ class Residents:
     forest: Forest
     sizes: np.ndarray  # [trees] int64
     seats: np.ndarray  # [P] a permutation, which each batch shuffles further
-    evaluations: int = 0  # when the last pairs were drawn
+    evaluations: int = 0  # when the last pairs were drawn, or _CHANGING
     # Once the trees are in slots: the latest vacant one of each size, whose first node says where
     # the one before is. At _END is where the nodes that were never used begin.
     _vacancies: np.ndarray | None = None
@@ -42,7 +43,14 @@ class Residents:
 
     def check_turn(self, evaluations: int) -> None:
         if evaluations != self.evaluations:
-            raise ValueError("under MGG a state can be told only once; use the one that tell gave")
+            raise SpentStateError(
+                "under MGG a state can be told only once; use the one that tell gave"
+            )
+
+    def take_turn(self, evaluations: int) -> None:
+        """From now until the next pairs are drawn, no state that holds these can be saved."""
+        self.check_turn(evaluations)
+        self.evaluations = _CHANGING
 
     def draw_pairs(
         self, rng: np.random.Generator, batch: int | None, evaluations: int
@@ -73,6 +81,19 @@ class Residents:
         copy_trees(self.forest, moved)
         self.forest = moved
         return np.append(np.full(len(_SLOT_SIZES), _NO_VACANCY), ends[-1])
+
+
+class WithResidents:
+    """A state that may hold residents."""
+
+    residents: Residents | None
+    evaluations: int
+
+    def compacted(self) -> Self:
+        """For a checkpoint, which must not take a state whose residents have moved on."""
+        if self.residents:
+            self.residents.check_turn(self.evaluations)
+        return self
 
 
 @helper

@@ -8,13 +8,15 @@ import numpy as np
 
 from jaxevo.engine import memory
 from jaxevo.engine.devices import Backend
+from jaxevo.indices import check_padding, positions
 from jaxevo.learning import Lesson, learn
 from jaxevo.models import Models
-from jaxevo.settings import check
+from jaxevo.settings import Share, check
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
 from jaxevo.trees import formulas
+from jaxevo.trees.batching import OnNumbers, written_out
 from jaxevo.trees.encoding import decode
 from jaxevo.trees.forest import (
     Forest,
@@ -31,6 +33,7 @@ from jaxevo.trees.interpreters.registers import PaddedTrees
 from jaxevo.trees.interpreters.schedules import measure_trees
 from jaxevo.trees.interpreters.tuning import tune
 from jaxevo.trees.language import Language
+from jaxevo.trees.soundness import checked_forest
 from jaxevo.trees.tree import Tree
 from jaxevo.trees.variation import Recipe, vary
 
@@ -42,9 +45,26 @@ class Trees(Models):
     forest: Forest
     language: Language
     task: Task
-    # Once scored on a real-valued table, a model is its trees scaled to that table's units.
-    table: RealTable | None = dataclasses.field(default=None, kw_only=True)
-    lesson: Lesson | None = dataclasses.field(default=None, kw_only=True)
+    _: dataclasses.KW_ONLY
+    # A model is its trees, scaled to fit the real-valued table that scored them or else the task's.
+    table: RealTable | None = None
+    lesson: Lesson | None = None
+    trusted: dataclasses.InitVar[bool] = False  # our own operators made them, so they are sound
+
+    def __post_init__(self, trusted: bool) -> None:
+        if not trusted:
+            object.__setattr__(self, "forest", checked_forest(self.forest, self.language.grammar))
+            self._check_task()
+
+    def check(self) -> None:
+        checked_forest(self.forest, self.language.grammar)
+
+    def _check_task(self) -> None:
+        task, language, trees = self.task, self.language, len(self.forest.roots)
+        if (language.inputs, language.boolean) != (task.inputs, task.kind == "boolean"):
+            raise ValueError("the language is not for this task; take both from first_trees")
+        if trees % task.outputs:
+            raise ValueError(f"each model needs {task.outputs} trees, and there are {trees:,}")
 
     @functools.cached_property
     def sizes(self) -> np.ndarray:
@@ -61,22 +81,38 @@ class Trees(Models):
         return (members[:, None] * self.task.outputs + np.arange(self.task.outputs)).ravel()
 
     def model(self, index: int) -> Tree:
-        roots = self.forest.roots[self.trees_of(np.array([index]))]
+        roots = self.forest.roots[self.trees_of(np.array([self.position(index)]))]
         parts = [decode(self.forest.nodes[root:], self.language) for root in roots]
-        if self.table is not None:
-            return formulas.scaled_to_fit(parts, self.table)
+        if (table := self.task.table if self.table is None else self.table) is not None:
+            return formulas.scaled_to_fit(parts, table)
         return formulas.as_policy(parts, self.task)
 
-    def take(self, members: np.ndarray) -> "Trees":
-        forest = compact(select(self.forest, self.trees_of(members)))
-        return Trees(forest, self.language, self.task, table=self.table)
+    def take(self, members: Any) -> "Trees":
+        forest = compact(select(self.forest, self.trees_of(positions(members, len(self)))))
+        return Trees(forest, self.language, self.task, table=self.table, trusted=True)
+
+    def without_table(self) -> "Trees":
+        if self.language.boolean:
+            return _Callable(self.forest, self.language, self.task)
+        champions = [self.model(index) for index in range(len(self))]
+        task = Task(self.task.inputs, self.task.outputs)
+        return Trees(*written_out(champions, self.language.primitives), task)
 
     def varied(
         self, rng: np.random.Generator, recipe: Recipe, depth: int, inner_bias: float
     ) -> "Trees":
-        """Children of these trees, as `variation.vary` makes them."""
-        recipe.check(len(self.forest.roots))
+        """Children of these trees.
+
+        Args:
+            rng: the source of every random choice.
+            recipe: each child's recipient, donor and mutation.
+            depth: the most levels that a subtree mutation grows.
+            inner_bias: the chance that a cut avoids the leaves.
+        """
+        self.check()
+        recipe = Recipe(*recipe).checked(len(self.forest.roots))
         check("depth", depth, Depth)
+        check("inner_bias", inner_bias, Share)
         forest = vary(rng, self.forest, recipe, self.language.grammar, depth, inner_bias)
         return dataclasses.replace(self, forest=forest)
 
@@ -91,6 +127,7 @@ class Trees(Models):
         return 4 * self.task.outputs * slots * (1 + self.language.arity)
 
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> PaddedTrees:
+        members = check_padding(members, self._lengths, slots, tiles, width)
         outputs, language = self.task.outputs, self.language
         programs = memory.empty((tiles, outputs, slots, 1 + language.arity, width), np.int32)
         for output in range(outputs):
@@ -118,7 +155,7 @@ class Trees(Models):
     def with_values_of(self, members: np.ndarray, others: "Trees") -> "Trees":
         forest = compact(self.forest)
         copy_trees(others.forest, select(forest, self.trees_of(members)))
-        return Trees(forest, self.language, self.task)
+        return Trees(forest, self.language, self.task, trusted=True)
 
     def _of_output(self, output: int) -> Forest:
         return select(self.forest, np.s_[output :: self.task.outputs])
@@ -132,6 +169,7 @@ class Trees(Models):
         subtrees: bool = False,
         fingerprints: bool = False,
     ) -> list[np.ndarray]:
+        self.check_table(table)
         x, targets = table.on(backend, "for_trees")
         measure: Any = WrongRows(fingerprints)
         if isinstance(table, RealTable):
@@ -140,4 +178,11 @@ class Trees(Models):
 
     def _fitted(self, forest: Forest, table: Table) -> "Trees":
         real = table if isinstance(table, RealTable) else None
-        return Trees(forest, self.language, self.task, table=real)
+        return Trees(forest, self.language, self.task, table=real, trusted=True)
+
+
+class _Callable(Trees):
+    """Boolean trees, padded to take and give numbers."""
+
+    def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> Any:
+        return OnNumbers(super().pad(members, slots, tiles, width))

@@ -83,6 +83,7 @@ class TreeSettings(Settings):
             raise ValueError(f"an initial tree needs {missing[0]}, so add it to primitives")
         longest = max(map(len, parts), default=0)
         max_size = self.max_size or max(boolean_max_size if boolean else REAL_MAX_SIZE, longest)
+        check("max_size", max_size, TreeSize)
         if longest > min(max_size, MAX_SIZE):
             raise ValueError(f"an initial tree needs a max_size of {longest:,}")
         return Language(primitives, task.inputs, max_size, self.constants)

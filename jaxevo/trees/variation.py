@@ -7,6 +7,7 @@ import numpy as np
 from jaxevo.engine import host, memory
 from jaxevo.engine.host import helper, kernel
 from jaxevo.engine.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
+from jaxevo.indices import whole_numbers
 from jaxevo.trees import growth
 from jaxevo.trees.forest import (
     CONSTANT,
@@ -38,13 +39,17 @@ class Recipe(NamedTuple):
     donors: np.ndarray  # [P] int64, NO_DONOR for no crossover
     mutations: np.ndarray  # [P] int64, UNCHANGED, SUBTREE, POINT or HOIST
 
-    def check(self, parents: int) -> None:
-        """Kernels do not check their indices."""
+    def checked(self, parents: int) -> "Recipe":
+        """As arrays that kernels can take, for this many trees."""
         if len({np.shape(part) for part in self}) > 1 or np.ndim(self.donors) != 1:
             raise ValueError("a recipe needs one recipient, donor and mutation for each child")
-        for name, chosen, least in ("recipients", self.recipients, 0), ("donors", self.donors, -1):
+        recipients = whole_numbers("a recipe's recipients", self.recipients)
+        donors = whole_numbers("a recipe's donors", self.donors)
+        for name, chosen, least in ("recipients", recipients, 0), ("donors", donors, NO_DONOR):
             if len(chosen) and not least <= chosen.min() <= chosen.max() < parents:
                 raise ValueError(f"a recipe's {name} must be among the {parents:,} trees")
+        mutations = whole_numbers("a recipe's mutations", self.mutations, UNCHANGED, HOIST)
+        return Recipe(recipients, donors, mutations)
 
 
 def vary(
@@ -56,8 +61,11 @@ def vary(
     inner_bias: float,
 ) -> Forest:
     """With chance `inner_bias` a cut avoids the leaves; otherwise it is uniform over all nodes."""
+    sizes = sizes_of(parents)
+    if (largest := sizes.max(initial=0)) > grammar.max_size:  # as one that a subclass put in
+        raise ValueError(f"a tree has {largest:,} nodes, and max_size is {grammar.max_size:,}")
     sprouts = growth.sprouts(rng, recipe.mutations == SUBTREE, grammar, mutation_depth)
-    children = room_for_children(sizes_of(parents), recipe[:2], sprouts, 0, grammar.max_size)
+    children = room_for_children(sizes, recipe[:2], sprouts, 0, grammar.max_size)
     key, bias = draw_key(rng), float(inner_bias)
 
     def block(start: int, stop: int) -> None:

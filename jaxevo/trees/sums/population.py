@@ -2,16 +2,19 @@
 
 import dataclasses
 import functools
+from typing import Any
 
 import numpy as np
 
 from jaxevo.engine import host
 from jaxevo.engine.devices import Backend
+from jaxevo.indices import positions
 from jaxevo.models import Models
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.task import Scores, Task
 from jaxevo.trees import formulas
+from jaxevo.trees.batching import written_out
 from jaxevo.trees.interpreters.schedules import measure_trees
 from jaxevo.trees.population import Trees
 from jaxevo.trees.sums.fitting import Sum, fit, goal_for
@@ -77,7 +80,14 @@ class Formula(Models):
         return formulas.in_users_units(parts, self.table)
 
     def take(self, members: np.ndarray) -> "Formula":
-        return Formula(self.sums, self.table, len(members))
+        return Formula(self.sums, self.table, len(positions(members, self.count)))
+
+    def without_table(self) -> Trees:
+        return Trees(*written_out(self._each), Task(self.task.inputs, self.task.outputs))
+
+    @functools.cached_property
+    def _each(self) -> list[Any]:
+        return [self.model(0)] * self.count
 
     def score_table(self, table: Table, backend: Backend) -> Scores:
         if not isinstance(table, RealTable):

@@ -1,19 +1,23 @@
-"""What the built-in algorithms are made of, for writing your own. See docs/extending.md."""
+"""What the built-in algorithms are made of, for writing your own. See docs/extending.md.
+
+These check their arguments. The built-in algorithms call the functions beneath, which do not.
+"""
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.engine.tiling import map_models
 from jaxevo.models import Models
-from jaxevo.networks import topology
-from jaxevo.networks.crossover import NO_PARENT, reproduce
+from jaxevo.networks.crossover import NO_PARENT
 from jaxevo.networks.gene_pools import NodePool
-from jaxevo.networks.matching import matching_genes
 from jaxevo.networks.network_settings import NetworkSettings
 from jaxevo.networks.population import Networks
-from jaxevo.networks.weights import Noise, perturb
-from jaxevo.ranking import apportion, best_first, merit, tournaments
+from jaxevo.networks.weights import Noise
+from jaxevo.parts import topology
+from jaxevo.parts.networks import matching_genes, perturb, reproduce
+from jaxevo.parts.scoring import map_models
+from jaxevo.parts.selection import apportion, best_first, merit, tournaments
+from jaxevo.parts.trees import forest_of
 from jaxevo.settings import Count, Share, Size
 from jaxevo.task import Scores, Task
-from jaxevo.trees.forest import ONE_SEAL, Forest, code_of, forest_of, seal_of, span_of
+from jaxevo.trees.forest import ONE_SEAL, Forest, code_of, seal_of, span_of
 from jaxevo.trees.gp import GPState
 from jaxevo.trees.population import Trees
 from jaxevo.trees.variation import NO_DONOR, UNCHANGED, Recipe

@@ -1,0 +1,18 @@
+"""Making forests, with every argument checked."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from jaxevo.trees import forest
+from jaxevo.trees.forest import Forest, span_of
+from jaxevo.trees.soundness import as_nodes
+
+
+def forest_of(trees: Iterable[np.ndarray]) -> Forest:
+    """A forest with a copy of each of `trees`: the nodes of one whole tree, in prefix order."""
+    arrays = [as_nodes("each tree", tree) for tree in trees]
+    for index, nodes in enumerate(arrays):
+        if not len(nodes) or span_of(nodes[0]) != len(nodes):
+            raise ValueError(f"tree {index:,} has {len(nodes):,} nodes, and its root another span")
+    return forest.forest_of(arrays)

@@ -1,0 +1,47 @@
+"""What lets trees that were scored on a table be called as one `Batch`."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+
+from jaxevo.trees.encoding import encode
+from jaxevo.trees.forest import MAX_SIZE, Forest, forest_of
+from jaxevo.trees.interpreters.registers import PaddedTrees
+from jaxevo.trees.language import Language
+from jaxevo.trees.primitives import BUILT_IN, Primitive
+from jaxevo.trees.symbols import expressions
+from jaxevo.trees.tree import Tree
+
+_SCALING = tuple(BUILT_IN[name] for name in ("add", "sub", "mul", "div", "square"))
+
+
+def written_out(
+    champions: Sequence[Tree], primitives: tuple[Primitive, ...] = ()
+) -> tuple[Forest, Language]:
+    """Real formulas as they stand, scaling and all.
+
+    The language has `primitives` whether or not they are used, so that it seldom changes, and
+    with it the compiled code.
+    """
+    parts = [part for champion in champions for part in expressions(champion.symbols)]
+    used = {s.name: s for part in parts for s in part if isinstance(s, Primitive)}
+    everything = dict.fromkeys([*primitives, *_SCALING, *(used[name] for name in sorted(used))])
+    language = Language(tuple(everything), champions[0].inputs, MAX_SIZE)
+    return forest_of([encode(part, language) for part in parts]), language
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class OnNumbers:
+    """Boolean trees that read all but 0 as true, and give 0 or 1, as their champions do."""
+
+    trees: PaddedTrees
+
+    @property
+    def memory(self) -> int:
+        return 0
+
+    def step(self, memory: Any, x: jax.Array, wide: bool = False) -> tuple[Any, jax.Array]:
+        return memory, self.trees.step(memory, x != 0, wide)[1].astype(x.dtype)
