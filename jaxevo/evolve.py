@@ -1,53 +1,33 @@
 """The one loop: ask, score, tell, and decide whether to go on."""
 
 import contextlib
-import dataclasses
 import math
 import os
 import time
 import typing
+import warnings
 from collections.abc import Callable
-from typing import Annotated
+from signal import SIGINT, SIGTERM
+from typing import Any
 
+import jax
+
+from jaxevo import rescue
 from jaxevo.algorithm import Algorithm, Initial
 from jaxevo.engine import host, memory, processes
 from jaxevo.engine.devices import Backend
-from jaxevo.front import Front
+from jaxevo.front import Champion, Front
+from jaxevo.interruptions import Interruptions
+from jaxevo.limits import Limits
 from jaxevo.problems.problem import Problem
 from jaxevo.progress import Progress
-from jaxevo.result import History, Reason, Report, Result
+from jaxevo.result import Reason, Report, Result
 from jaxevo.run import Run
 from jaxevo.saving.checkpoint import Checkpoint
-from jaxevo.settings import Between, Count, Seconds, Settings
+from jaxevo.timekeeping import Timekeeper
 
 DEFAULT_GENERATIONS = 1000
 _REASONS = *typing.get_args(Reason), None
-
-
-@dataclasses.dataclass(frozen=True)
-class _Limits(Settings):
-    generations: Count | None
-    evaluations: Count | None
-    seconds: Seconds | None
-    target: Annotated[float, Between(-math.inf)] | None
-
-    def reason_to_stop(self, run: Run, started: float) -> Reason | None:
-        algorithm, evaluations = run.algorithm, run.evaluations
-        if not evaluations:
-            return None
-        if run.front.solved if self.target is None else run.front.reaches(self.target):
-            return "solved" if self.target is None else "target"
-        if self.generations and evaluations >= self.generations * algorithm.population:
-            return "generations"
-        if self.evaluations and evaluations + len(algorithm.ask(run.state)) > self.evaluations:
-            return "evaluations"
-        # The forecast is the quicker of the last two steps, since one may have had to compile.
-        if (
-            self.seconds is not None
-            and time.perf_counter() - started + min(run.durations) >= self.seconds
-        ):
-            return "seconds"
-        return None
 
 
 def evolve(
@@ -66,7 +46,8 @@ def evolve(
 ) -> Result:
     """Evolves models until the problem is solved or the first limit is reached.
 
-    Ctrl-C ends the run too, and returns the best so far.
+    Ctrl-C and SIGTERM end the run too, and return the best so far. After an error, as in an
+    environment, that is the error's `best_so_far()`.
 
     Args:
         algorithm: the method and its settings, such as `NNDT()`.
@@ -75,21 +56,22 @@ def evolve(
         generations: the most to run; 1,000 if no limit at all is given.
         evaluations: the most models to score. It is never exceeded.
         seconds: no batch starts that is expected to end after this time, compilation included.
+            A run that overshoots it, or spends most of it on starting, warns.
         target: stop at this fitness rather than when solved; `math.inf` never stops early.
         initial: a model, or several, to put in the first population.
         checkpoint: a file to save the run in as it goes, and to resume from if it exists. The
             limits then count the whole run, and may be raised.
-        callback: gets each generation's report, and stops the run by returning True.
+        callback: gets each generation's report, and stops the run by returning True itself.
         progress: show a bar or, where standard error is piped, a line every ten seconds.
 
     >>> from jaxevo import NNDT, problems
     >>> evolve(NNDT(population=100), problems.XOR(), seed=0).solved
     True
     """
-    started = time.perf_counter()
+    clock = Timekeeper()
     if generations is evaluations is seconds is None:
         generations = DEFAULT_GENERATIONS
-    limits = _Limits(generations, evaluations, seconds, target)
+    limits = Limits(generations, evaluations, seconds, target)
     _check_arguments(algorithm, problem, limits)
     problem.prepare()
     backend = problem.backend()
@@ -98,59 +80,60 @@ def evolve(
     del state  # or the first population would stay in memory
     keeper = None if checkpoint is None else Checkpoint(checkpoint, algorithm, run, problem=problem)
     run = keeper.state if keeper else run
-    started -= run.seconds
+    spent_before = run.seconds
+    started = clock.began - spent_before
     total = generations or (evaluations and -(-evaluations // algorithm.population))
     bar = Progress(progress, backend.name, len(run.history), total)
 
     def announce(report: Report) -> bool:
         bar.show(report, run.front.fitness)
-        return callback is not None and bool(callback(report))
+        return callback is not None and _is_true(callback(report))
 
-    with keeper or contextlib.nullcontext(), bar:
-        reason = _go_on(run, backend, started, limits, keeper, announce)
-        unfinished = [run.report()] if run.fitness and run.is_whole else []
-        for report in unfinished:
-            announce(report)
+    def after_error() -> Result:
+        return run.result(_last_champion(run), "error", target, backend.name, run.seconds)
 
-    champion = run.front.champion()
-    return Result(
-        best=champion.model,
-        fitness=champion.fitness,
-        solved=champion.solved or (target is not None and champion.fitness >= target),
-        reason=reason,
-        evaluations=run.evaluations,
-        generations=len(run.history) + len(unfinished),
-        seconds=time.perf_counter() - started,
-        device=backend.name,
-        history=History([*run.history, *unfinished]),
-        population=run.members(),
-        problem=problem,
-        _front=run.front,
-    )
+    with Interruptions() as signals, rescue.offering(after_error, lambda: run.evaluations > 0):
+        with keeper or contextlib.nullcontext(), bar:
+            reason = _go_on(run, backend, started, limits, keeper, announce, signals, clock)
+            for report in run.unfinished():
+                announce(report)
+        champion = run.front.champion()
+        reason = "interrupted" if signals.received else reason
+        result = run.result(champion, reason, target, backend.name, time.perf_counter() - started)
+        if SIGTERM in signals.received:
+            warnings.warn("SIGTERM ended the run, so its result is the best so far", stacklevel=2)
+        elif seconds is not None:
+            clock.warn_if_misspent(seconds, spent_before, ran_out=reason == "seconds")
+    return result
 
 
 def _go_on(
     run: Run,
     backend: Backend,
     started: float,
-    limits: _Limits,
+    limits: Limits,
     keeper: Checkpoint | None,
     announce: Callable[[Report], bool],
+    signals: Interruptions,
+    clock: Timekeeper,
 ) -> Reason:
     """Takes steps until there is a reason to stop."""
+    # SIGKILL follows SIGTERM before long. Only other processes are worth waiting for then.
+    urgent = () if jax.process_count() > 1 else (SIGTERM,) if keeper else (SIGINT, SIGTERM)
+    clock.search_begins()
     try:
         reason = limits.reason_to_stop(run, started)
-        while (reason := _agreed(reason)) is None:
-            report = run.step(backend, started)
-            reason = limits.reason_to_stop(run, started)
+        while (reason := _agreed("interrupted" if signals.received else reason)) is None:
+            report = run.step(backend, started, signals.at_once(urgent))
+            clock.batch_ends()
             if keeper:
                 keeper.update(run)
-            if report and announce(report):
-                reason = reason or "callback"
-            if keeper and keeper.interrupted:
-                reason = reason or "interrupted"
+            with signals.at_once(urgent):
+                reason = limits.reason_to_stop(run, started)
+                if report and announce(report):
+                    reason = reason or "callback"
     except KeyboardInterrupt:
-        if not run.history:
+        if not run.evaluations:
             raise
         return "interrupted"
     finally:
@@ -158,7 +141,23 @@ def _go_on(
     return reason
 
 
-def _check_arguments(algorithm: Algorithm, problem: Problem, limits: _Limits) -> None:
+def _is_true(answer: Any) -> bool:
+    """NumPy's and JAX's True count too, but not a count, such as `file.write` returns."""
+    is_boolean_scalar = getattr(answer, "dtype", None) == bool and answer.shape == ()  # noqa: E721
+    return answer is True or (is_boolean_scalar and bool(answer))
+
+
+def _last_champion(run: Run) -> Champion:
+    """If the problem is too broken to check it, it has no fitness to report."""
+    try:
+        return run.front.champion()
+    except Exception:
+        if (leader := run.front.leader()) is None:
+            raise
+        return Champion(leader[0][0], math.nan, False)
+
+
+def _check_arguments(algorithm: Algorithm, problem: Problem, limits: Limits) -> None:
     host.thread_count()  # so that a bad value is refused now
     if not isinstance(algorithm, Algorithm):
         raise TypeError(f"algorithm must be an instance such as NNDT(), not {algorithm!r}")

@@ -1,5 +1,6 @@
 """Showing a run's progress: a bar in a terminal or a notebook, and now and then a line in a log."""
 
+import contextlib
 import sys
 import time
 import warnings
@@ -35,7 +36,8 @@ class Progress:
                 self._write_line()
 
     def _write_line(self) -> None:
-        print(self._waiting, file=sys.stderr, flush=True)
+        with contextlib.suppress(OSError):  # a log on a lost disk must not end the run
+            print(self._waiting, file=sys.stderr, flush=True)
         self._due, self._waiting = time.monotonic() + _SECONDS_BETWEEN_LINES, ""
 
     def __enter__(self) -> Self:

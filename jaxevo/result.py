@@ -14,7 +14,7 @@ from jaxevo.problems.problem import Problem
 from jaxevo.saving import storage
 
 Reason = Literal[
-    "solved", "target", "generations", "evaluations", "seconds", "callback", "interrupted"
+    "solved", "target", "generations", "evaluations", "seconds", "callback", "interrupted", "error"
 ]
 
 

@@ -1,17 +1,20 @@
 """A run in progress: its state, its champion and its figures."""
 
+import copy
 import dataclasses
 import time
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
 from jaxevo.engine.devices import Backend
-from jaxevo.front import Front
+from jaxevo.front import Champion, Front
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem
-from jaxevo.result import Report
+from jaxevo.result import History, Reason, Report, Result
+from jaxevo.settings import is_built_in
 from jaxevo.task import Scores
 
 
@@ -33,36 +36,87 @@ class Run:
     scored: Any = None  # the last batch
     fitness: list[np.ndarray] = dataclasses.field(default_factory=list)  # of this generation
     is_whole: bool = True  # False while a step is changing it
+    worst: float = np.inf  # the lowest finite score so far
 
-    def step(self, backend: Backend, started: float) -> Report | None:
+    def step(
+        self, backend: Backend, started: float, droppable: AbstractContextManager
+    ) -> Report | None:
         """Asks for a batch, scores it and tells the algorithm. Reports if that ends a generation.
 
-        `started` is when the run's clock read zero, by `time.perf_counter`.
+        `started` is when the run's clock read zero, by `time.perf_counter`. Scoring, which may be
+        given up at any point, is done within `droppable`. No error in the user's code can leave
+        the run half changed.
         """
         began, models = time.perf_counter(), self.algorithm.ask(self.state)
-        generation = self.evaluations // self.algorithm.population
-        scores = self.problem.evaluate(models, backend, int(self.seed) << 40 | generation)
+        if not is_built_in(self.algorithm):
+            self._check(models)
+        with droppable:
+            seed = int(self.seed) << 40 | len(self.history)
+            scores = self.problem.evaluate(models, backend, seed)
+            scored, front = scores.models or models, copy.copy(self.front)
+            front.consider(scored, scores, backend)
+        self.front = front
+        state = self.algorithm.tell(self.state, self._bearable(scores))
 
-        self.is_whole, self.scored = False, scores.models or models
-        self.front.consider(self.scored, scores, backend)
-        self.state = self.algorithm.tell(self.state, self._bearable(scores))
+        self.is_whole = False
+        self.state, self.scored = state, scored
+        # A batch need not divide the population, so a generation may end past its last model.
+        is_last = len(models) >= self.algorithm.population - self._into_generation
         self.evaluations += len(models)
         self.evaluated_size += int(models.sizes.sum())
         self.fitness.append(scores.fitness)
+        self.worst = float(scores.fitness[scores.fitness > -np.inf].min(initial=self.worst))
         self.durations = self.durations[1], time.perf_counter() - began
         self.seconds = time.perf_counter() - started
-        if self.evaluations % self.algorithm.population == 0:
+        if is_last:
             self.history.append(self.report())
             self.fitness = []
         self.is_whole = True
-        return None if self.fitness else self.history[-1]
+        return self.history[-1] if is_last else None
+
+    def _check(self, models: Models) -> None:
+        """An algorithm may have edited them in place."""
+        if not isinstance(models, Models) or not len(models):
+            raise TypeError(f"ask must give a population of at least one model, not {models!r}")
+        models.check()
+
+    @property
+    def _into_generation(self) -> int:
+        return self.evaluations % self.algorithm.population
 
     def _bearable(self, scores: Scores) -> Scores:
-        """A later generation with no finite score, as from one broken episode, counts as a tie."""
-        is_later = self.evaluations and len(scores.fitness) == self.algorithm.population
-        if is_later and scores.fitness.max() == -np.inf:
-            return dataclasses.replace(scores, fitness=np.zeros(len(scores.fitness)))
+        """A later generation with no finite score, as from one broken episode, counts as a tie.
+
+        It is at the worst score so far, so that it is no record, whatever the scores' offset.
+        """
+        is_generation = len(scores.fitness) >= self.algorithm.population
+        if self.evaluations and is_generation and scores.fitness.max() == -np.inf:
+            worst = self.worst if self.worst < np.inf else self.front.fitness  # in a released file
+            return dataclasses.replace(scores, fitness=np.full(len(scores.fitness), worst))
         return scores
+
+    def unfinished(self) -> list[Report]:
+        """A report on the generation that is under way, if there is one."""
+        return [self.report()] if self.fitness and self.is_whole else []
+
+    def result(
+        self, champion: Champion, reason: Reason, target: float | None, device: str, seconds: float
+    ) -> Result:
+        history = History([*self.history, *self.unfinished()])
+        return Result(
+            best=champion.model,
+            fitness=champion.fitness,
+            solved=champion.solved or (target is not None and champion.fitness >= target),
+            reason=reason,
+            evaluations=self.evaluations,
+            generations=len(history),
+            seconds=seconds,
+            device=device,
+            history=history,
+            population=self.members(),
+            problem=self.problem,
+            _front=self.front,
+        )
 
     def members(self) -> Models:
         return self.algorithm.members(self.state, self.scored)

@@ -28,6 +28,11 @@ class Plan(NamedTuple):
     better: np.ndarray  # [P] int64, with `worse` the ends of a step; NO_PARENT for random noise
     worse: np.ndarray  # [P] int64
 
+    def keep_unchanged(self, child: int, parent: int) -> None:
+        """Makes the child an elite, if it was not one already."""
+        self.mothers[child], self.elites[child] = parent, True
+        self.fathers[child] = self.better[child] = NO_PARENT
+
 
 def plan_children(
     rng: np.random.Generator,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from jaxevo.algorithm import Algorithm
+from jaxevo.algorithm import Algorithm, check_scores
 from jaxevo.engine.streams import generator
 from jaxevo.model import Model
 from jaxevo.networks import topology, weights
@@ -37,8 +37,9 @@ class NNDTState:
     lineages: Lineages  # in merit
     pool: NodePool
     patience: int | None  # generations without progress that cause a restart
-    record: float = -np.inf  # the population's best fitness at its last progress
-    stall: int = 0  # generations since then
+    stall: int = 0  # generations since the last progress
+    leader: int = NO_PARENT  # the unchanged copy of the last generation's best, if there is one
+    restarts: int = 0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -156,9 +157,10 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         return state.networks
 
     def details(self, state: NNDTState) -> dict[str, Any]:
-        return state.lineages.details()
+        return state.lineages.details() | {"restarts": state.restarts}
 
     def advance(self, state: NNDTState, scores: Scores) -> NNDTState:
+        check_scores(scores, len(state.networks))
         task, fitness = state.networks.task, scores.fitness
         parents = self.parents(state.networks, scores)
         generation = state.generation + 1
@@ -170,10 +172,11 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         census, merits = Census.of(fitness, state.species), merit(fitness, task.fitness_range)
         champions = census.champions
         lineages = state.lineages.after(census, merits[champions], self.stall_gain)
-        record, stall = _track_progress(state, fitness)
+        stall = 0 if _is_progress(state.leader, fitness) else state.stall + 1
         if state.patience is not None and stall >= state.patience:
             fresh = self._first_population(task, state.seed, generation, 2 * state.patience)
-            return dataclasses.replace(fresh, lineages=lineages.restarted())
+            restarts = state.restarts + 1
+            return dataclasses.replace(fresh, lineages=lineages.restarted(), restarts=restarts)
 
         shares = self.offspring_shares(fitness[champions], merits[champions])
         elite_from = 1 if self.elitism else self.population + 1
@@ -181,6 +184,11 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
             self.parent_share, self.crossover_rate, True, elite_from, self.difference_rate
         )
         plan = plan_children(rng, census, shares, rules)
+        leader = NO_PARENT
+        if state.patience is not None:
+            best = fitness[champions].argmax()
+            leader = int(shares[:best].sum())  # the first child of that species
+            plan.keep_unchanged(leader, champions[best])
         children = reproduce(rng, parents, plan.mothers, plan.fathers, plan.twins)
 
         chances: Any = self.topology_rate
@@ -200,8 +208,8 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
             species=self._speciate(children, parents, champions),
             lineages=lineages,
             pool=pool,
-            record=record,
             stall=stall,
+            leader=leader,
         )
 
     def offspring_shares(self, fitness: np.ndarray, merits: np.ndarray) -> np.ndarray:
@@ -286,11 +294,9 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         )
 
 
-def _track_progress(state: NNDTState, fitness: np.ndarray) -> tuple[float, int]:
-    """The new record and stall. A gain counts if it is large beside the population's spread."""
-    finite = fitness[fitness > -np.inf]
-    middle = len(finite) // 2
-    best, median = float(finite.max()), float(np.partition(finite, middle)[middle])
-    if best > state.record + (0.1 * best - 0.1 * median):
-        return best, 0
-    return state.record, state.stall + 1
+def _is_progress(leader: int, fitness: np.ndarray) -> bool:
+    """Whether a network beat the last generation's best, which was scored again beside it.
+
+    Only scores of one generation are compared, so they may be ranks, or come from self-play.
+    """
+    return leader == NO_PARENT or bool(fitness.max() > fitness[leader])

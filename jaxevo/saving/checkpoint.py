@@ -1,10 +1,9 @@
 """Saving a search as it goes, and resuming it."""
 
+import contextlib
 import json
 import math
 import os
-import signal
-import threading
 import time
 import warnings
 import zipfile
@@ -14,10 +13,13 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from jaxevo.algorithm import Algorithm
+from jaxevo.algorithm import Algorithm, SpentStateError
 from jaxevo.engine import processes
+from jaxevo.interruptions import Interruptions
 from jaxevo.problems.problem import Problem
 from jaxevo.saving import identity, snapshots, storage
+from jaxevo.saving.catalogue import Catalogue
+from jaxevo.saving.claim import Claim
 from jaxevo.settings import Seconds, check
 
 FORMAT = "jaxevo checkpoint"
@@ -31,7 +33,8 @@ class Checkpoint:
 
     `state` is the search as it would start. If the file exists, `checkpoint.state` is the saved
     one instead, and `checkpoint.steps` counts the calls of `keep` that led to it. In a `with`
-    block, Ctrl-C waits for the next `keep`, and leaving the block saves what was last kept.
+    block, no other run may use the file, Ctrl-C and SIGTERM wait for the next `keep`, and leaving
+    the block saves what was last kept, even after an error.
 
     >>> import tempfile, jaxevo
     >>> algorithm, folder = jaxevo.NNDT(), tempfile.TemporaryDirectory()
@@ -56,10 +59,12 @@ class Checkpoint:
     ) -> None:
         """`seconds` is the least time between saves. With a `problem`, `state` is a whole `Run`."""
         check("seconds", seconds, Seconds)
-        self.path, self.state, self.steps, self.interrupted = Path(path), state, 0, False
+        self.path = Path(path).absolute()  # as the program may change its folder
+        self.state, self.steps = state, 0
         self._algorithm, self._seconds, self._due = algorithm, seconds, -math.inf
         self._identity = identity.identify(algorithm, state, problem)
-        self._handler: Any = None
+        self._catalogue, self._claim = Catalogue(algorithm, state), Claim(self.path)
+        self._interruptions, self._block = Interruptions(), contextlib.ExitStack()
         if self.path.exists():
             self.steps, self.state = self._load()
         elif not os.access(self.path.parent, os.W_OK):
@@ -67,8 +72,11 @@ class Checkpoint:
         self._saved_steps = self.steps
         if len(set(processes.everyones(self.steps))) > 1:
             raise ValueError(f"the processes see different files at {path}; give all the same one")
-        if jax.process_index() == 0:
-            storage.remove_drafts(path)
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C or SIGTERM is waiting for the next `keep`."""
+        return bool(self._interruptions.received)
 
     def keep(self, state: Any) -> None:
         """Saves the first state, and then one whenever the time has come."""
@@ -90,49 +98,46 @@ class Checkpoint:
             try:
                 self._write()
             except OSError as error:
-                if not self.path.exists():
-                    raise
-                warnings.warn(
-                    f"the last checkpoint stands, as saving failed: {error}", stacklevel=2
-                )
+                if not self._saved_steps and os.access(self.path.parent, os.W_OK):
+                    raise  # this place has never worked, and little is lost by stopping now
+                warnings.warn(f"saving failed, so later work is at risk: {error}", stacklevel=2)
         self._due = began + max(self._seconds, (time.monotonic() - began) / _MOST_TIME)
 
     def __enter__(self) -> Self:
-        def wait(*_: Any) -> None:
-            self.interrupted = True
-            signal.signal(signal.SIGINT, self._handler)  # a second Ctrl-C does not wait
-
-        is_main = threading.current_thread() is threading.main_thread()
-        if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            self._handler = signal.signal(signal.SIGINT, wait)
+        with contextlib.ExitStack() as block:
+            self._interruptions = block.enter_context(Interruptions())
+            if jax.process_index() == 0:
+                block.enter_context(self._claim.held())
+            self._block = block.pop_all()
         return self
 
     def __exit__(self, kind: type | None, *_: Any) -> None:
-        try:
-            # An error may have come in the middle of a `tell` that changes its state in place.
-            if getattr(self.state, "is_whole", kind is None):
+        # An error may have come after a `tell` began to change the kept state in place.
+        excused = [SpentStateError] if kind else []
+        with self._block, contextlib.suppress(*excused):
+            if getattr(self.state, "is_whole", True):
                 self.save()
-        finally:
-            if self._handler is not None:
-                signal.signal(signal.SIGINT, self._handler)
+        if self.interrupted and kind is None:
+            raise KeyboardInterrupt  # it came after the last `keep`
 
     def _write(self) -> None:
-        writer = snapshots.Writer()
+        writer = snapshots.Writer(self._catalogue)
         writer.write((self.steps, self.state))
         header = {"format": FORMAT, "version": VERSION, "identity": self._identity}
         text = json.dumps(header | {"objects": writer.objects})
-        with storage.replacing(self.path) as file:
+        with self._claim.held(), storage.replacing(self.path) as file:
             np.savez(file, manifest=np.frombuffer(text.encode(), np.uint8), **writer.arrays)
+            file.flush()
+            self._claim.note(Path(file.name))
         self._saved_steps = self.steps
 
     def _load(self) -> tuple[int, Any]:
-        fresh = snapshots.Writer()
-        fresh.write((self._algorithm, self.state))
         try:
             with self.path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+                self._claim.note(file)
                 manifest = json.loads(arrays["manifest"].tobytes())
                 if (reason := self._objection(manifest)) is None:
-                    return snapshots.read(manifest["objects"], arrays, fresh.named)
+                    return snapshots.read(manifest["objects"], arrays, self._catalogue)
         except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
             reason = f"is damaged, or is not a checkpoint ({type(error).__name__}: {error})"
         raise ValueError(f"{self.path} {reason}; it is left as it is, so choose another path")
@@ -143,3 +148,13 @@ class Checkpoint:
         if manifest["version"] != VERSION:
             return f"has format version {manifest['version']!r}, and this release reads {VERSION}"
         return identity.difference(manifest["identity"], self._identity, self._algorithm)
+
+
+def saved_seed(path: str | os.PathLike) -> int | None:
+    """None if there is no such run. What is wrong with a file is for `Checkpoint` to say."""
+    try:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+            manifest = json.loads(arrays["manifest"].tobytes())
+        return int(manifest["identity"]["parts"]["the seed"])
+    except (OSError, zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError):
+        return None

@@ -1,34 +1,26 @@
 """A state as JSON and arrays, and back, without pickle.
 
-A state is made of numbers, text, arrays, containers, and records: the dataclasses and named tuples
-of this package or of the algorithm's own module. Records are rebuilt field by field, so none of
-their code runs. Tables, problems, algorithms and functions are only named, and on loading they
-are taken from a state that has just been started in the same way.
+A state is made of numbers, text, arrays, containers, the records of `records.py`, and the things
+that `catalogue.py` names.
 """
 
-import dataclasses
-import sys
 from typing import Any
 
 import jax
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.functions import NamedFunction
-from jaxevo.problems.problem import Problem
-from jaxevo.tables.losses import Loss
-from jaxevo.tables.table import Table
-
-_ONLY_NAMED = Algorithm, Problem, Table, NamedFunction, Loss
+from jaxevo.saving.catalogue import ONLY_NAMED, Catalogue
+from jaxevo.saving.records import Records, fields_of, is_record
 
 
 class Writer:
     """Each object is written once, so that what was shared is shared again."""
 
-    def __init__(self) -> None:
+    def __init__(self, catalogue: Catalogue) -> None:
         self.arrays: dict[str, Any] = {}
         self.objects: list[Any] = []
-        self.named: dict[str, Any] = {}
+        self._catalogue = catalogue
         self._seen: dict[int, tuple[int, Any]] = {}  # the object too, so that its id stays its own
 
     def write(self, value: Any) -> Any:
@@ -43,18 +35,21 @@ class Writer:
         return [self._seen[id(value)][0]]
 
     def _describe(self, value: Any) -> list[Any]:
-        for kind in _ONLY_NAMED:
-            if isinstance(value, kind):
-                name = f"{getattr(value, 'noun', kind.__name__)} {getattr(value, 'name', '')}"
-                self.named[name] = value
+        if isinstance(value, ONLY_NAMED):
+            if (name := self._catalogue.name_of(value)) is not None:
                 return ["named", name]
+            if not isinstance(value, Algorithm):  # which is only settings, and so a record
+                raise TypeError(
+                    f"a checkpoint can hold a {type(value).__name__} only if the first state or"
+                    " the algorithm's settings hold the same one"
+                )
         if isinstance(value, np.ndarray | jax.Array) and value.dtype != object:
             self.arrays[f"a{len(self.arrays)}"] = np.asarray(value)
             return ["array", f"a{len(self.arrays) - 1}"]
-        if _is_record(type(value)):
+        if is_record(type(value)):
             # Room to grow holds stale memory, which must not reach a file.
             value = value.compacted() if hasattr(value, "compacted") else value
-            fields = {name: self.write(getattr(value, name)) for name in _fields(type(value))}
+            fields = {name: self.write(getattr(value, name)) for name in fields_of(type(value))}
             return ["record", type(value).__name__, fields]
         if isinstance(value, bytes):
             return ["bytes", value.hex()]
@@ -65,9 +60,9 @@ class Writer:
         raise TypeError(f"a checkpoint cannot hold a {type(value).__name__}")
 
 
-def read(objects: list[Any], arrays: Any, named: dict[str, Any]) -> Any:
-    """The last object that a `Writer` wrote. `named` is from one that wrote a fresh state."""
-    records, made = _records(type(named["Algorithm "]).__module__), list[Any]()
+def read(objects: list[Any], arrays: Any, catalogue: Catalogue) -> Any:
+    """The last object that a `Writer` wrote."""
+    records, made = Records(catalogue.kinds), list[Any]()
 
     def value(written: Any) -> Any:
         return made[written[0]] if isinstance(written, list) else written
@@ -75,11 +70,11 @@ def read(objects: list[Any], arrays: Any, named: dict[str, Any]) -> Any:
     for description in objects:
         match description:
             case "named", name:
-                made.append(named[name])
+                made.append(catalogue.named[name])
             case "array", name:
                 made.append(np.require(arrays[name], requirements="W"))
             case "record", name, fields:
-                made.append(_rebuild(records[name, frozenset(fields)], fields, value))
+                made.append(records.rebuild(name, {key: value(fields[key]) for key in fields}))
             case "bytes", digits:
                 made.append(bytes.fromhex(digits))
             case "dict", items:
@@ -87,30 +82,3 @@ def read(objects: list[Any], arrays: Any, named: dict[str, Any]) -> Any:
             case kind, items:
                 made.append({"list": list, "tuple": tuple}[kind](map(value, items)))
     return made[-1]
-
-
-def _is_record(kind: Any) -> bool:
-    is_named_tuple = isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
-    return is_named_tuple or (isinstance(kind, type) and dataclasses.is_dataclass(kind))
-
-
-def _fields(kind: Any) -> tuple[str, ...]:
-    return (
-        kind._fields if issubclass(kind, tuple) else tuple(f.name for f in dataclasses.fields(kind))
-    )
-
-
-def _records(own_module: str) -> dict[tuple[str, frozenset[str]], type]:
-    """By name and fields rather than by module, so that a record may move between releases."""
-    modules = [name for name in list(sys.modules) if name.startswith("jaxevo.")] + [own_module]
-    kinds = (kind for name in modules for kind in vars(sys.modules[name]).values())
-    return {(kind.__name__, frozenset(_fields(kind))): kind for kind in kinds if _is_record(kind)}
-
-
-def _rebuild(kind: Any, fields: dict[str, Any], value: Any) -> Any:
-    if issubclass(kind, tuple):
-        return tuple.__new__(kind, [value(fields[name]) for name in _fields(kind)])
-    record = object.__new__(kind)
-    for name, written in fields.items():
-        object.__setattr__(record, name, value(written))
-    return record

@@ -1,0 +1,44 @@
+"""Telling the user where the time went, when a limit in seconds could not do its job."""
+
+import time
+import warnings
+
+_SLACK = 0.2  # the share of the limit by which a run may end late
+_UNREMARKABLE = 3.0  # seconds; any first run may compile for this long
+
+
+class Timekeeper:
+    """The moments of one call of `evolve`."""
+
+    def __init__(self) -> None:
+        self.began = time.perf_counter()
+        self._searching = self._first = self._last = self.began
+        self._batches = 0
+
+    def search_begins(self) -> None:
+        self._searching = time.perf_counter()
+
+    def batch_ends(self) -> None:
+        self._last = time.perf_counter()
+        self._batches += 1
+        if self._batches == 1:
+            self._first = self._last
+
+    def warn_if_misspent(self, limit: float, spent_before: float, ran_out: bool) -> None:
+        """`spent_before` is the time of a resumed run's earlier calls, which the limit counts."""
+        now, allowed = time.perf_counter(), limit - spent_before
+        is_late = now - self.began > max(allowed + _SLACK * limit, _UNREMARKABLE)
+        is_starved = ran_out and self._first - self.began > max(limit / 2, _UNREMARKABLE)
+        if not self._batches or not (is_late or is_starved):
+            return
+        verdict = "could not be kept" if is_late else "left little time for the search"
+        warnings.warn(
+            f"the limit of {limit:.3g} seconds {verdict}. Of {now - self.began:.1f} s,"
+            f" {self._searching - self.began:.1f} went on starting,"
+            f" {self._first - self._searching:.1f} on the first batch of models,"
+            f" {self._last - self._first:.1f} on {self._batches - 1:,} more,"
+            f" and {now - self._last:.1f} on saving and checking the champion."
+            " Starting and the first batch include compiling, most of which a later run is spared;"
+            " otherwise raise seconds, or lower population",
+            stacklevel=3,
+        )
