@@ -5,13 +5,13 @@ import time
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxevo import choosing, problems
 from jaxevo.algorithm import Algorithm
+from jaxevo.estimator_settings import WithAlgorithm, seed_for
 from jaxevo.evolve import evolve
 from jaxevo.labels import Labels
 from jaxevo.networks.neat import NEAT
@@ -25,7 +25,7 @@ from jaxevo.trees.sums.sum_of_blocks import SumOfBlocks
 DEFAULT_SECONDS = 60  # with neither limit given, this cuts the default generations short
 
 
-class _Evolved(BaseEstimator):
+class _Evolved(WithAlgorithm):
     """Args:
         algorithm: the search and its settings.
         generations: the most to run.
@@ -33,7 +33,7 @@ class _Evolved(BaseEstimator):
         loss: as for `problems.Regression` or `problems.Classification`; None for their default.
         max_size: the largest model that may be chosen.
         random_state: with a limit in generations alone, one value gives one result.
-        checkpoint: a file to save the search in, and to resume from; it needs a `random_state`.
+        checkpoint: a file to save the search in, and to resume from.
         progress: show a progress bar.
 
     Attributes:
@@ -87,7 +87,7 @@ class _Evolved(BaseEstimator):
         result = evolve(
             algorithm,
             problem,
-            seed=int(check_random_state(self.random_state).randint(2**31)),
+            seed=seed_for(self.random_state, self.checkpoint),
             generations=generations,
             seconds=seconds,
             checkpoint=self.checkpoint,
@@ -154,6 +154,9 @@ class _Classifier(ClassifierMixin, _Evolved):
 class _Symbolic(_Evolved):
     _algorithms = SumOfBlocks, GP, LearningGP
 
+    def _default_algorithm(self) -> Algorithm:
+        return SumOfBlocks(max_size=min(self.max_size or 100, 2000))
+
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
         most = min(max(self._most_nodes(problem), 5 * problem.task.outputs), 2000)
         algorithm = self.algorithm or SumOfBlocks(max_size=most)
@@ -187,6 +190,9 @@ class SymbolicClassifier(_Classifier, _Symbolic):
 
 class _Network(_Evolved):
     _algorithms = NNDT, NEAT
+
+    def _default_algorithm(self) -> Algorithm:
+        return NNDT.for_tables()
 
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
         return self.algorithm or NNDT.for_tables(), 100
