@@ -3,6 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from jaxevo.cli.starting import guard_imports
+
+guard_imports()
+
 from jaxevo import problems
 from jaxevo.evolve import evolve
 from jaxevo.networks.activations import Activation

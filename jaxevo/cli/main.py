@@ -16,7 +16,7 @@ import jax
 import jaxevo
 from jaxevo import problems
 from jaxevo.algorithm import Algorithm
-from jaxevo.cli import BAD_INPUT, INTERRUPTED, files
+from jaxevo.cli import BAD_INPUT, INTERRUPTED, files, starting
 from jaxevo.evolve import evolve
 from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
@@ -52,6 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     _set_up_jax()
     try:
+        starting.lift_guard()
         files.check(options)
         return options.command(options)
     except BrokenPipeError:  # as when piped to `head`
@@ -60,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
         parser.error(str(error))
     except KeyboardInterrupt:
-        print("jaxevo: interrupted before there was a result", file=sys.stderr)
+        print(starting.NO_RESULT, file=sys.stderr)
         return INTERRUPTED
 
 
@@ -118,10 +119,19 @@ def _tables() -> ModuleType:
 def _set_up_jax() -> None:
     """For this process only: small CPU work stays on its thread, and compiled code is kept."""
     jax.config.update("jax_cpu_enable_async_dispatch", False)
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        jax.config.update("jax_compilation_cache_dir", str(cache / "jaxevo"))
+    if jax.config.values["jax_compilation_cache_dir"] is None and (cache := _cache_folder()):
+        jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def _cache_folder() -> Path | None:
+    """None where the user has no home, or none that can be written."""
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jaxevo"
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    return folder if os.access(folder, os.W_OK) else None
 
 
 def _problem(name: str) -> problems.Problem:
