@@ -77,7 +77,7 @@ def small_linear_algebra() -> Iterator[None]:
 
     Candidates that overflow or are undefined are expected, and are caught by their results.
     """
-    with blas.one_thread, np.errstate(all="ignore"):
+    with blas.one_thread(), np.errstate(all="ignore"):
         yield
 
 

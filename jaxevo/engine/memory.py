@@ -6,6 +6,7 @@ all, and the system allocator hands large blocks back as soon as they are freed.
 
 import collections
 import contextlib
+import functools
 import math
 import os
 import weakref
@@ -16,7 +17,6 @@ import psutil
 
 from jaxevo.engine import quotas
 
-_MACHINE = min(psutil.virtual_memory().total, quotas.memory_bytes())
 _SMALLEST = 2**16  # bytes; the system allocator recycles less than this by itself
 _LARGE = 2**26
 _ALIGNMENT = 64  # JAX's CPU back end takes such arrays without a copy
@@ -28,8 +28,13 @@ def limit() -> int:
     text = os.environ.get("JAXEVO_MEMORY", "inf")
     with contextlib.suppress(ValueError):
         if float(text) > 0:
-            return int(min(_MACHINE, 1e9 * float(text)))
+            return int(min(_machine(), 1e9 * float(text)))
     raise ValueError(f"JAXEVO_MEMORY must be a number of gigabytes above 0, not {text!r}")
+
+
+@functools.cache
+def _machine() -> float:
+    return min(psutil.virtual_memory().total, quotas.memory_bytes())
 
 
 def empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
