@@ -23,6 +23,7 @@ from jaxevo.settings import Between, Count, Share, Size
 from jaxevo.task import Scores, Task
 
 POOL_SWEEP = 32  # generations between two sweeps of extinct nodes from the pool
+PROGRESS_SHARE = 0.1  # of a population; a gain too small to lift as many is only polishing
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +39,7 @@ class NNDTState:
     pool: NodePool
     patience: int | None  # generations without progress that cause a restart
     stall: int = 0  # generations since the last progress
-    leader: int = NO_PARENT  # the unchanged copy of the last generation's best, if there is one
+    benchmark: int = NO_PARENT  # the unchanged copy of the best network at the last progress
     restarts: int = 0
 
 
@@ -172,7 +173,7 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         census, merits = Census.of(fitness, state.species), merit(fitness, task.fitness_range)
         champions = census.champions
         lineages = state.lineages.after(census, merits[champions], self.stall_gain)
-        stall = 0 if _is_progress(state.leader, fitness) else state.stall + 1
+        stall = 0 if _is_progress(state.benchmark, fitness) else state.stall + 1
         if state.patience is not None and stall >= state.patience:
             fresh = self._first_population(task, state.seed, generation, 2 * state.patience)
             restarts = state.restarts + 1
@@ -184,11 +185,12 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
             self.parent_share, self.crossover_rate, True, elite_from, self.difference_rate
         )
         plan = plan_children(rng, census, shares, rules)
-        leader = NO_PARENT
+        benchmark = NO_PARENT
         if state.patience is not None:
+            # It is the best species' first child, which is its elite, or else its last.
             best = fitness[champions].argmax()
-            leader = int(shares[:best].sum())  # the first child of that species
-            plan.keep_unchanged(leader, champions[best])
+            benchmark = int(shares[: best + 1].sum() - 1 if stall else shares[:best].sum())
+            plan.keep_unchanged(benchmark, state.benchmark if stall else champions[best])
         children = reproduce(rng, parents, plan.mothers, plan.fathers, plan.twins)
 
         chances: Any = self.topology_rate
@@ -209,7 +211,7 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
             lineages=lineages,
             pool=pool,
             stall=stall,
-            leader=leader,
+            benchmark=benchmark,
         )
 
     def offspring_shares(self, fitness: np.ndarray, merits: np.ndarray) -> np.ndarray:
@@ -294,9 +296,11 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         )
 
 
-def _is_progress(leader: int, fitness: np.ndarray) -> bool:
-    """Whether a network beat the last generation's best, which was scored again beside it.
+def _is_progress(benchmark: int, fitness: np.ndarray) -> bool:
+    """Whether enough networks beat the benchmark, which was scored again beside them.
 
-    Only scores of one generation are compared, so they may be ranks, or come from self-play.
+    Only the order of one generation's scores counts, so they may be ranks, or come from self-play.
     """
-    return leader == NO_PARENT or bool(fitness.max() > fitness[leader])
+    if benchmark == NO_PARENT:
+        return True
+    return np.count_nonzero(fitness > fitness[benchmark]) > PROGRESS_SHARE * len(fitness)
