@@ -1,5 +1,7 @@
 """Expressions as Python text, with only the parentheses that they need."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from jaxevo.trees.primitives import ATOM, LOOSE, POWER, PRODUCT, Primitive
@@ -26,6 +28,15 @@ def number(value: float) -> Phrase:
 
 def truth(value: float) -> Phrase:
     return atom(str(bool(value)))
+
+
+@contextlib.contextmanager
+def within_sympys_depth() -> Iterator[None]:
+    """SymPy recurses, unlike our own printers."""
+    try:
+        yield
+    except RecursionError:
+        raise ValueError("this tree is too deep for SymPy; print it, or use to_python()") from None
 
 
 def latex_text(name: str) -> str:

@@ -73,6 +73,7 @@ class Tree(Model):
             results = [f"int({result})" for result in results]
         return export.python_module(self.inputs, self.labels, writer.statements, results)
 
+    @printing.within_sympys_depth()
     def to_sympy(self) -> Any:
         """A SymPy expression in the user's column names, or a tuple of one for each output.
 
@@ -97,6 +98,7 @@ class Tree(Model):
         results = fold(self.symbols, lambda c: sympy.Symbol(self.input_names[c]), constant, apply)
         return results[0] if self.outputs == 1 else sympy.Tuple(*results)
 
+    @printing.within_sympys_depth()
     def to_latex(self) -> str:
         """The SymPy form as LaTeX, in which the user's column names are text."""
         import sympy
