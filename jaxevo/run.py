@@ -44,8 +44,8 @@ class Run:
         """Asks for a batch, scores it and tells the algorithm. Reports if that ends a generation.
 
         `started` is when the run's clock read zero, by `time.perf_counter`. Scoring, which may be
-        given up at any point, is done within `droppable`. No error in the user's code can leave
-        the run half changed.
+        given up at any point, is done within `droppable`. An error in the user's code leaves the
+        run as it was after the last step, or with a better champion.
         """
         began, models = time.perf_counter(), self.algorithm.ask(self.state)
         if not is_built_in(self.algorithm):
@@ -56,7 +56,11 @@ class Run:
             scored, front = scores.models or models, copy.copy(self.front)
             front.consider(scored, scores, backend)
         self.front = front
-        state = self.algorithm.tell(self.state, self._bearable(scores))
+        try:
+            state = self.algorithm.tell(self.state, self._bearable(scores))
+        except (KeyboardInterrupt, MemoryError):  # these can strike a state that changes in place
+            self.is_whole = False
+            raise
 
         self.is_whole = False
         self.state, self.scored = state, scored

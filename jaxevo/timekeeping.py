@@ -4,7 +4,7 @@ import time
 import warnings
 
 _SLACK = 0.2  # the share of the limit by which a run may end late
-_UNREMARKABLE = 3.0  # seconds; any first run may compile for this long
+_UNREMARKABLE = 0.25  # seconds that are not worth a warning, however short the limit
 
 
 class Timekeeper:
@@ -27,7 +27,7 @@ class Timekeeper:
     def warn_if_misspent(self, limit: float, spent_before: float, ran_out: bool) -> None:
         """`spent_before` is the time of a resumed run's earlier calls, which the limit counts."""
         now, allowed = time.perf_counter(), limit - spent_before
-        is_late = now - self.began > max(allowed + _SLACK * limit, _UNREMARKABLE)
+        is_late = now - self.began - allowed > max(_SLACK * limit, _UNREMARKABLE)
         is_starved = ran_out and self._first - self.began > max(limit / 2, _UNREMARKABLE)
         if not self._batches or not (is_late or is_starved):
             return

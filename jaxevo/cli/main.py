@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -52,9 +53,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     _set_up_jax()
     try:
-        starting.lift_guard()
         files.check(options)
-        return options.command(options)
+        if hasattr(options, "target"):
+            importlib.import_module("jaxevo.estimators")  # now, while imports are guarded
+        starting.lift_guard()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"jaxevo: {message}", file=sys.stderr)
+            return options.command(options)
     except BrokenPipeError:  # as when piped to `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -145,15 +150,21 @@ def _problem(name: str) -> problems.Problem:
 
 def _run(options: argparse.Namespace) -> int:
     settings = {} if options.population is None else {"population": options.population}
-    result = evolve(
-        ALGORITHMS[options.algorithm](**settings),
-        _problem(options.problem),
-        seed=options.seed,
-        generations=options.generations,
-        seconds=options.seconds,
-        checkpoint=options.checkpoint,
-        progress=sys.stderr.isatty(),
-    )
+    try:
+        result = evolve(
+            ALGORITHMS[options.algorithm](**settings),
+            _problem(options.problem),
+            seed=options.seed,
+            generations=options.generations,
+            seconds=options.seconds,
+            checkpoint=options.checkpoint,
+            progress=sys.stderr.isatty(),
+        )
+    except Exception as error:
+        if best_so_far := getattr(error, "best_so_far", None):
+            rescued = best_so_far()
+            files.write(options, rescued.best, rescued.history)
+        raise
     try:
         print(_as_json(result) if options.json else result)
     finally:  # a closed pipe must not cost the files
