@@ -84,10 +84,12 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
 
     def tell(self, state: State, scores: Scores | ArrayLike) -> State:
         """Takes one score for each asked model. Higher is better; NaN and infinities rank last."""
+        count = len(self.ask(state))
         if not isinstance(scores, Scores):
             fitness = np.asarray(scores, np.float64)
-            scores = Scores(fitness, np.zeros(fitness.shape, bool))
-        check_scores(scores, count := len(self.ask(state)))
+            _check_shape(fitness, count)
+            scores = Scores(fitness, np.zeros(count, bool))
+        check_scores(scores, count)
         if count == self.population and scores.fitness.max() == -np.inf:
             raise ValueError("every score is NaN or infinite, so no model can be preferred")
         return self.advance(state, scores)
@@ -103,8 +105,14 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
 
 def check_scores(scores: Scores, count: int) -> None:
     """A subclass may call `advance` with scores of its own, whose indices would reach kernels."""
-    if scores.fitness.shape != (count,):
+    _check_shape(scores.fitness, count)
+    if scores.models is not None and len(scores.models) != count:
+        raise ValueError(f"the scores are of {len(scores.models):,} models, not {count:,}")
+
+
+def _check_shape(fitness: np.ndarray, count: int) -> None:
+    if fitness.shape != (count,):
         raise ValueError(
             f"tell needs one score for each model, in shape {(count,)},"
-            f" but got shape {scores.fitness.shape}"
+            f" but got shape {fitness.shape}"
         )

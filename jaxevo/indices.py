@@ -53,6 +53,16 @@ def one_each(name: str, values: Any, count: int | None = None) -> np.ndarray:
     return array
 
 
+def check_kind(name: str, value: Any, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+
+
+def check_generator(rng: Any) -> None:
+    if not isinstance(rng, np.random.Generator):
+        raise TypeError(f"rng must come from np.random.default_rng(seed), not {rng!r}")
+
+
 def check_padding(
     members: np.ndarray, needs: np.ndarray, slots: int, tiles: int, width: int
 ) -> np.ndarray:

@@ -45,11 +45,10 @@ class Models(abc.ABC):
         """Raises ValueError if their arrays have been edited into a form that is not valid."""
 
     def check_table(self, table: Table) -> None:
-        """Raises ValueError unless the table has these models' inputs."""
-        if table.x.shape[1] != self.task.inputs:
-            raise ValueError(
-                f"the table has {table.x.shape[1]} inputs, and the models {self.task.inputs}"
-            )
+        """Raises ValueError unless the table has these models' inputs and outputs."""
+        found = table.x.shape[1], table.y[0].size
+        if found != (needed := (self.task.inputs, self.task.outputs)):
+            raise ValueError(f"the table's inputs and outputs are {found}, not {needed}")
 
     def position(self, index: SupportsIndex) -> int:
         """From 0 to P - 1, for an index that may count from the end."""

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from jaxevo.indices import real_numbers
 from jaxevo.settings import Between, Settings
 from jaxevo.units import Units
 
@@ -39,8 +40,11 @@ class Scores:
     models: Any = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        finite = np.isfinite(self.fitness)
-        object.__setattr__(self, "fitness", np.where(finite, self.fitness, np.float64(-np.inf)))
+        fitness = real_numbers("fitness", self.fitness)
+        if np.shape(self.solved) not in ((), fitness.shape):
+            raise ValueError(f"solved must have shape {fitness.shape}, not {np.shape(self.solved)}")
+        finite = np.isfinite(fitness)
+        object.__setattr__(self, "fitness", np.where(finite, fitness, -np.inf))
         object.__setattr__(self, "solved", self.solved & finite)
 
     def winner(self) -> int:

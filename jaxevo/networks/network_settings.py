@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.indices import whole_numbers
+from jaxevo.indices import check_generator, one_each, whole_numbers
 from jaxevo.learning import LearningSettings, Lesson
 from jaxevo.model import Model
 from jaxevo.networks import activations
@@ -49,6 +49,7 @@ class NetworkSettings(LearningSettings):
         """The champions, then random networks of which the i-th has `hidden[i]` hidden nodes."""
         if self.recurrent and task.has_rows:
             raise ValueError("a table's rows have no order to remember; set recurrent=False")
+        check_generator(rng)
         hidden = whole_numbers("hidden", hidden, 0, _MOST_HIDDEN)
         if len(hidden) < max(1, len(champions)):
             raise ValueError("hidden must have a number for each network, champions included")
@@ -67,7 +68,9 @@ class NetworkSettings(LearningSettings):
     def vary_activations(
         self, rng: np.random.Generator, children: Genomes, elites: np.ndarray
     ) -> None:
+        """In place: a child that is not one of the `elites` may draw a node's activation again."""
         if children.kinds > 1:
+            elites = one_each("elites", elites, len(children.counts))
             chosen = (rng.random(len(elites), np.float32) < self.activation_rate) & ~elites
             mutate_activations(rng, children, np.flatnonzero(chosen))
 

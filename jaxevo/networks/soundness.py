@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.engine.host import helper, kernel
-from jaxevo.indices import whole_numbers
+from jaxevo.indices import check_kind, whole_numbers
 from jaxevo.networks import graph
 from jaxevo.networks.gene_pools import (
     BIAS,
@@ -48,8 +48,7 @@ def check_genomes(name: str, genomes: Any) -> None:
 
 def checked_pool(pool: Any, genomes: Genomes) -> NodePool:
     """A pool that is older than the genomes would give two nodes one id."""
-    if not isinstance(pool, NodePool):
-        raise TypeError(f"pool must be a NodePool, not {type(pool).__name__}")
+    check_kind("pool", pool, NodePool)
     lasts = genomes.ids[genomes.starts[:-1] + genomes.counts - 1]
     highest = int(target_of(lasts).max(initial=first_hidden(genomes) - 1))
     if not highest < pool.next_node < UNNAMED:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxevo.indices import real_numbers, whole_numbers
+from jaxevo.indices import check_generator, check_kind, real_numbers, whole_numbers
 from jaxevo.networks import crossover, matching, weights
 from jaxevo.networks.crossover import NO_PARENT
 from jaxevo.networks.genomes import Genomes
@@ -27,6 +27,7 @@ def reproduce(
         fathers: one for each child. With NO_PARENT, or none at all, a child is its mother's copy.
         twins: true where a child gets the genes that the child before it did not.
     """
+    check_generator(rng)
     check_genomes("parents", parents)
     last = len(parents.counts) - 1
     mothers = whole_numbers("mothers", mothers, 0, last)
@@ -57,11 +58,12 @@ def perturb(rng: np.random.Generator, genomes: Genomes, steps: np.ndarray, noise
         steps: for each genome, the most by which a weight moves. A step of 0 spares it.
         noise: the chances that a link and a bias move.
     """
+    check_generator(rng)
     check_genomes("genomes", genomes)
     steps = real_numbers("steps", steps, len(genomes.counts))
     if not (np.abs(steps) <= np.finfo(np.float32).max).all():
         raise ValueError("steps must be finite")
-    noise = Noise(*noise)
+    check_kind("noise", noise, Noise)
     for name, allowed in zip(Noise._fields, (Share, Share, Size, Size), strict=True):
         check(name, getattr(noise, name), allowed)
     weights.perturb(rng, genomes, steps.astype(np.float32), noise)

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxevo.engine import tiling
 from jaxevo.engine.devices import Backend
-from jaxevo.indices import positions
+from jaxevo.indices import check_kind, positions
 from jaxevo.models import Models
 from jaxevo.settings import Count, check
 
@@ -38,6 +38,7 @@ def map_models(
     """
     if not isinstance(models, Models):
         raise TypeError(f"models must be a population, not {type(models).__name__}")
+    check_kind("backend", backend, Backend)
     models.check()
     check("fewest_slots", fewest_slots, Count)
     members = positions(... if members is None else members, len(models))

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from jaxevo import ranking
-from jaxevo.indices import one_each, real_numbers, whole_numbers
+from jaxevo.indices import check_generator, one_each, real_numbers, whole_numbers
 from jaxevo.settings import MAX_POPULATION, Between, Finite, check
 
 _Total = Annotated[int, Between(0, 2**40)]
@@ -25,6 +25,7 @@ def best_first(fitness: np.ndarray, groups: np.ndarray | None = None) -> np.ndar
 
 def tournaments(rng: np.random.Generator, ranked: np.ndarray, size: int, count: int) -> np.ndarray:
     """The winners of `count` tournaments of `size`, among indices that are `ranked` best first."""
+    check_generator(rng)
     check("size", size, Annotated[float, Between(1)])
     check("count", count, _Total)
     if not len(ranked := one_each("ranked", ranked)):

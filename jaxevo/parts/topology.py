@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxevo.indices import whole_numbers
+from jaxevo.indices import check_generator, check_kind, whole_numbers
 from jaxevo.networks import topology
 from jaxevo.networks.gene_pools import NodePool
 from jaxevo.networks.genomes import Genomes
@@ -54,9 +54,10 @@ def mutate_topology(
         pool: the latest, from `first_networks` or from this function.
         rules: the size of new weights, and how a new node splits a link.
     """
+    check_generator(rng)
     check_genomes("genomes", genomes)
     mutations = whole_numbers("mutations", mutations, NO_CHANGE, BY_SATURATION, len(genomes.counts))
-    rules = TopologyRules(*rules)
+    check_kind("rules", rules, TopologyRules)
     check("new_weight", rules.new_weight, Size)
     if rules.split not in (COPY, REWIRE, DISABLE, BYPASS):
         raise ValueError(f"split must be COPY, REWIRE, DISABLE or BYPASS, not {rules.split!r}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxevo.engine import memory
 from jaxevo.engine.devices import Backend
-from jaxevo.indices import check_padding, positions
+from jaxevo.indices import check_generator, check_kind, check_padding, positions
 from jaxevo.learning import Lesson, learn
 from jaxevo.models import Models
 from jaxevo.settings import Share, check
@@ -109,8 +109,10 @@ class Trees(Models):
             depth: the most levels that a subtree mutation grows.
             inner_bias: the chance that a cut avoids the leaves.
         """
+        check_generator(rng)
         self.check()
-        recipe = Recipe(*recipe).checked(len(self.forest.roots))
+        check_kind("recipe", recipe, Recipe)
+        recipe = recipe.checked(len(self.forest.roots))
         check("depth", depth, Depth)
         check("inner_bias", inner_bias, Share)
         forest = vary(rng, self.forest, recipe, self.language.grammar, depth, inner_bias)
@@ -135,7 +137,13 @@ class Trees(Models):
             assembly.assemble(self.forest, trees, language.grammar, programs[:, output])
         return PaddedTrees(programs, language.primitives, self.task.kind == "unit")
 
+    def check_table(self, table: Table) -> None:
+        super().check_table(table)
+        if self.language.boolean == isinstance(table, RealTable):
+            raise ValueError("Boolean trees need a truth table, and real ones a table of numbers")
+
     def score_table(self, table: Table, backend: Backend) -> Scores:
+        self.check_table(table)
         learned, errors = learn(self, self.lesson, table, backend)
         return Scores(*table.fitness(errors), models=self._fitted(learned.forest, table))
 
@@ -169,7 +177,6 @@ class Trees(Models):
         subtrees: bool = False,
         fingerprints: bool = False,
     ) -> list[np.ndarray]:
-        self.check_table(table)
         x, targets = table.on(backend, "for_trees")
         measure: Any = WrongRows(fingerprints)
         if isinstance(table, RealTable):

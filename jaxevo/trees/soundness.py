@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.engine.host import kernel
-from jaxevo.indices import whole_numbers
+from jaxevo.indices import check_kind, whole_numbers
 from jaxevo.trees.forest import CONSTANT, FIRST_INPUT, Forest, code_of, span_of
 from jaxevo.trees.language import Grammar
 
@@ -19,8 +19,7 @@ _FAULTS = {
 
 def checked_forest(forest: Any, grammar: Grammar) -> Forest:
     """Its arrays are copied only where they are of another type."""
-    if not isinstance(forest, Forest):
-        raise TypeError(f"forest must be a Forest, not {type(forest).__name__}")
+    check_kind("forest", forest, Forest)
     nodes = as_nodes("a forest's nodes", forest.nodes)
     roots = whole_numbers("a forest's roots", forest.roots, 0, len(nodes) - 1)
     index, fault = _first_fault(nodes, roots, grammar)

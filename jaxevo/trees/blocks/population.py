@@ -30,6 +30,7 @@ class LearningTrees(Trees):
     fingerprints: bool  # whether the scores are to have them
 
     def score_table(self, table: Table, backend: Backend) -> SubtreeScores:
+        self.check_table(table)
         forest = self.forest
         errors, *prints = self._measure(forest, table, backend, 0, True, self.fingerprints)
         best = np.empty(len(self), np.int64)

@@ -75,6 +75,7 @@ class Formula(Models):
         return np.full(self.count, sum(total.size for total in self.sums))
 
     def model(self, index: int) -> Tree:
+        self.position(index)  # only to check it
         with host.small_linear_algebra():
             parts = [self._on_all_rows(n, total).symbols() for n, total in enumerate(self.sums)]
         return formulas.in_users_units(parts, self.table)
