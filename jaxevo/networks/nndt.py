@@ -303,4 +303,4 @@ def _is_progress(benchmark: int, fitness: np.ndarray) -> bool:
     """
     if benchmark == NO_PARENT:
         return True
-    return np.count_nonzero(fitness > fitness[benchmark]) > PROGRESS_SHARE * len(fitness)
+    return int(np.count_nonzero(fitness > fitness[benchmark])) > PROGRESS_SHARE * len(fitness)
