@@ -10,6 +10,7 @@ import numpy as np
 from jaxevo import NNDT
 from jaxevo.engine.devices import Backend
 from jaxevo.task import Task
+from tests.reference import pole
 
 CPU = Backend.cpu()
 GPU_SCHEDULE = Backend(Backend.default().device, wide=True)  # on the CPU if there is no GPU
@@ -20,6 +21,10 @@ def exported(model, name="model"):
     names = {}
     exec(model.to_python(), names)
     return names[name]
+
+
+def gruaus_fitness(model, shake):
+    return pole.gruau(exported(model, "initial_state")(), exported(model, "step"), shake)[1]
 
 
 def grown_networks(

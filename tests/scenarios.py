@@ -14,7 +14,8 @@ import jaxevo
 from jaxevo import GP, NEAT, NNDT, LearningGP, SumOfBlocks, problems
 
 X = np.random.default_rng(0).uniform(1, 3, (100, 3))
-TABLE = problems.Regression(X, np.sin(X[:, 0] * X[:, 1] ** 2) + X[:, 2])
+Y = np.sin(X[:, 0] * X[:, 1] ** 2) + X[:, 2]
+TABLE = problems.Regression(X, Y)
 
 
 def noisy_fit(model, key):

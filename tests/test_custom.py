@@ -12,6 +12,7 @@ from jaxevo.task import Task
 from jaxevo.trees.interpreters.assembly import assemble, most_registers
 from tests.helpers import CPU, GPU_SCHEDULE, counting_compilations, exported, grown_networks
 from tests.reference import trees as plain
+from tests.reference.rounding import assert_agrees
 
 X = np.random.default_rng(0).uniform(-1, 1, (16, 2))
 Y = np.stack([X[:, 0] * X[:, 1], X[:, 0] - X[:, 1]], 1)
@@ -47,8 +48,8 @@ def test_the_register_machine_matches_the_plain_interpreter(primitives, inputs, 
     trees = random_trees(inputs, 1, primitives, max_size=120, max_depth=8)
     x = np.random.default_rng(1).uniform(-1, 1, (300, inputs))
     parsed = plain.read_all(trees.forest, trees.language)
-    expected = [plain.value(tree, row) for tree, row in zip(parsed, x.tolist(), strict=True)]
-    assert np.isclose(trees(x)[:, 0], expected, rtol=1e-3, atol=1e-3).mean() > 0.97
+    cases = list(zip(parsed, x.tolist(), strict=True))
+    assert_agrees(trees(x), cases, lambda case, shake: plain.value(*case, shake), atol=1e-5)
     for n, length in enumerate(trees.slots().tolist()):
         programs = np.empty((1, length, 1 + trees.language.arity, 1), np.int32)
         used = assemble(trees.forest, np.array([n]), trees.language.grammar, programs)

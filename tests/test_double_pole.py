@@ -11,6 +11,7 @@ from jaxevo.problems.double_pole import INPUT_SCALES, Cart, push
 from tests.helpers import CPU, GPU_SCHEDULE, exported
 from tests.reference import pole
 from tests.reference.networks import as_genomes
+from tests.reference.rounding import assert_agrees
 
 GAINS = np.array([-0.0323, -0.253, -32.3, -8.59, 33.6, 2.76])  # a linear controller that balances
 START = np.array([0, 0, 0.07, 0, 0, 0])
@@ -78,9 +79,9 @@ def test_staged_rollouts_match_the_plain_simulator(backend):
     weights = GAINS * INPUT_SCALES / 24.5 * rng.lognormal(0, 0.25, (400, 6))
     networks = controllers(weights, rng.normal(0, 0.005, 400))
     scores = problems.DoublePole(steps=150).evaluate(networks, backend)
-    expected = np.array([pole.steps_balanced(exported(network), 150) for network in networks])
-    assert np.histogram(expected, [0, 32, 64, 128, 150, 151])[0].all()  # every stage sees endings
-    assert np.mean(scores.fitness == expected) > 0.98  # wild swings magnify float32's rounding
+    policies = list(map(exported, networks))
+    assert_agrees(scores.fitness, policies, lambda f, shake: pole.steps_balanced(f, 150, shake))
+    assert np.histogram(scores.fitness, [0, 32, 64, 128, 150, 151])[0].all()  # each stage has ends
     np.testing.assert_array_equal(scores.solved, scores.fitness == 150)
 
 

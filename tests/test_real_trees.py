@@ -23,6 +23,7 @@ from jaxevo.trees.primitives import BUILT_IN, REAL_DEFAULTS, resolve
 from jaxevo.trees.symbols import Input
 from tests.helpers import CPU, GPU_SCHEDULE, exported
 from tests.reference import trees as plain
+from tests.reference.rounding import assert_agrees
 
 A, B = ("x", 0), ("x", 1)
 REAL = Language(resolve([*REAL_DEFAULTS, "tanh", "abs"]), inputs=2, max_size=64)
@@ -34,24 +35,9 @@ def table(rows, seed=0):
     return x, np.sin(3 * x[:, 0]) + x[:, 1] ** 2 + 0.1 * rng.normal(size=rows), rng.random(rows)
 
 
-def plain_r2(tree, x, y, weights):
-    """R² after linear scaling, or -inf if the tree is undefined on a row."""
-    try:
-        outputs = np.array([plain.value(tree, row) for row in x.tolist()])
-    except (ArithmeticError, ValueError):
-        return -np.inf
-    if np.ptp(outputs) <= 1e-6 * abs(outputs).max():
-        return 0.0
-    (a, c), (_, b) = np.cov(outputs / abs(outputs).max(), y, aweights=weights)
-    return c * c / (a * b)
-
-
-def assert_mostly_close(found, expected):
-    """Float32 cannot follow the wildest of random trees."""
-    found, expected = np.array(found), np.array(expected)
-    assert np.isclose(found, expected, rtol=0, atol=1e-3).mean() > 0.93
-    assert 0 < np.isneginf(expected).mean() < 0.6
-    assert np.isneginf(found[np.isneginf(expected)]).mean() > 0.97
+def assert_scores_agree(found, trees, x, y, weights):
+    assert_agrees(found, trees, lambda tree, shake: plain.r2(tree, x, y, weights, shake), atol=1e-4)
+    assert 0 < np.isneginf(found).mean() < 0.6
 
 
 @pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
@@ -61,8 +47,8 @@ def test_both_schedules_match_the_plain_interpreter(backend, rows):
     problem = problems.Regression(x, y, sample_weight=weights)
     algorithm = GP(population=150, primitives=REAL.primitives, max_depth=4)
     trees = algorithm.ask(algorithm.start(problem.task, 0))
-    expected = [plain_r2(tree, x, y, weights) for tree in plain.read_all(trees.forest, REAL)]
-    assert_mostly_close(problem.evaluate(trees, backend).fitness, expected)
+    found = problem.evaluate(trees, backend).fitness
+    assert_scores_agree(found, plain.read_all(trees.forest, REAL), x, y, weights)
 
 
 @pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
@@ -76,7 +62,7 @@ def test_every_real_subtree_is_scored(backend):
     errors = problem.evaluate(trees, backend).errors[
         np.concatenate([r + np.arange(n) for r, n in spans])
     ]
-    assert_mostly_close(1 - errors, [plain_r2(part, x, y, weights) for part in parts])
+    assert_scores_agree(1 - errors, parts, x, y, weights)
 
 
 def test_the_tape_computes_a_shared_subtree_once_and_reuses_slots():
@@ -97,7 +83,7 @@ def test_scoring_does_not_rely_on_the_limit_of_size(backend):
     trees = [long, A, 2.0, long[1], A]
     language, problem = Language(REAL.primitives, 2, max_size=3), problems.Regression(x, y)
     found = problem.evaluate(Trees(plain.write(trees, REAL), language, problem.task), backend)
-    np.testing.assert_allclose(found.fitness, [plain_r2(t, x, y, None) for t in trees], atol=1e-4)
+    np.testing.assert_allclose(found.fitness, [plain.r2(t, x, y) for t in trees], atol=1e-4)
 
 
 def test_many_rows_are_predicted_as_they_are_a_few_at_a_time():

@@ -12,9 +12,10 @@ from jaxevo.networks.activations import BUILT_IN
 from jaxevo.networks.population import Networks
 from jaxevo.problems.rollout import roll_out
 from jaxevo.task import Task
-from tests.helpers import CPU, GPU_SCHEDULE, exported, grown_networks
+from tests.helpers import CPU, GPU_SCHEDULE, exported, grown_networks, gruaus_fitness
 from tests.reference import pole
 from tests.reference.networks import as_dict, as_genomes, step
+from tests.reference.rounding import assert_agrees
 
 SOFTSIGN = Activation("softsign", lambda z: z / (1 + jnp.abs(z)), "{0} / (1 + abs({0}))")
 PLAIN = (math.tanh, lambda z: max(z, 0), lambda z: z / (1 + abs(z)))
@@ -125,28 +126,14 @@ def test_a_champion_steps_inside_the_users_own_scan(networks):
     np.testing.assert_allclose(outputs[:, 0], episode(model, np.ones((3, 2))), atol=1e-3)
 
 
-def gruau(model, start=(0, 0, 0.07, 0)):
-    """The steps balanced of 1,000, and the fitness, from the exported code in float64."""
-    memory, own_step = exported(model, "initial_state")(), exported(model, "step")
-    cart, motions = np.array([*start, 0, 0]), []
-    while len(motions) < 1000:
-        memory, y = own_step(memory, cart[0] / 4.8, cart[2] / 0.52, cart[4] / 0.52)
-        cart = pole.control_step(cart, (y - 0.5) * 20)
-        if abs(cart[0]) > 2.4 or max(abs(cart[2]), abs(cart[4])) > math.radians(36):
-            break
-        motions.append(abs(cart[:4]).sum())
-    steady = 0.75 / sum(motions[-100:]) if len(motions) > 100 else 0
-    return len(motions), 0.1 * len(motions) / 1000 + 0.9 * steady
-
-
 def test_the_pole_without_velocities_is_solved_with_gruaus_fitness():
     problem = problems.DoublePole(velocities=False)
     result = evolve(NNDT(population=100, recurrent=True), problem)
     assert result.solved
-    assert gruau(result.best) == (1000, pytest.approx(result.fitness, rel=0.01))
+    best = exported(result.best, "initial_state")(), exported(result.best, "step")
+    assert pole.gruau(*best) == (1000, pytest.approx(result.fitness, rel=0.01))
     few = result.population.take(np.arange(20))
-    expected = [gruau(model)[1] for model in few]
-    assert np.isclose(problem.evaluate(few, CPU).fitness, expected, rtol=0.02).mean() >= 0.8
+    assert_agrees(problem.evaluate(few, CPU).fitness, list(few), gruaus_fitness, rtol=1e-3)
 
 
 def test_one_function_serves_the_search_and_the_champion_under_float64():

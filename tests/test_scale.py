@@ -1,12 +1,15 @@
 import dataclasses
 import socket
 
+import jax
 import numpy as np
 import pytest
 
 from jaxevo import GP, NNDT, evolve, problems
-from tests.helpers import CPU, GPU_SCHEDULE, scenario_process
-from tests.scenarios import SCENARIOS, digest, run
+from tests.helpers import CPU, GPU_SCHEDULE, gruaus_fitness, scenario_process
+from tests.reference import trees as plain
+from tests.reference.rounding import assert_agrees
+from tests.scenarios import SCENARIOS, X, Y, digest, run
 
 SHARDED = ["networks", "memory", "learning", "custom", "tape", "subtrees"]
 
@@ -46,7 +49,7 @@ def test_two_processes_give_the_result_of_one_and_survive_a_death(tmp_path):
 
 @pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
 @pytest.mark.parametrize("name", ["networks", "memory", "custom", "tape"])
-def test_scores_do_not_depend_on_the_budget_and_agree_between_schedules(name, backend):
+def test_scores_do_not_depend_on_the_budget(name, backend):
     models, problem = run(name, 3).population, SCENARIOS[name]()[1]
 
     def scores(backend):
@@ -60,7 +63,46 @@ def test_scores_do_not_depend_on_the_budget_and_agree_between_schedules(name, ba
             return with_least_budget(2 * budget)
 
     np.testing.assert_array_equal(with_least_budget(), scores(backend))
-    assert np.isclose(scores(backend), scores(CPU), rtol=1e-3, atol=1e-3).mean() > 0.97
+
+
+def plain_parity(model, shake):
+    table = problems.Parity(3).table
+    return 8 - np.sum((model(table.x)[:, 0] - np.ravel(table.y)) ** 2)
+
+
+def plain_noisy_fit(tree, shake):
+    rows = np.asarray(jax.random.normal(jax.random.key(5), (8, 2))).tolist()
+    return -np.mean([(plain.value(tree, row, shake) - row[0] * row[1]) ** 2 for row in rows])
+
+
+def plain_r2(tree, shake):
+    return plain.r2(tree, X, Y, None, shake)
+
+
+@pytest.mark.parametrize(
+    ("name", "reference"),
+    [
+        ("networks", plain_parity),
+        ("memory", gruaus_fitness),
+        ("custom", plain_noisy_fit),
+        ("tape", plain_r2),
+    ],
+)
+def test_the_schedules_differ_only_where_the_reference_is_ill_conditioned(name, reference):
+    models, problem = run(name, 3).population, SCENARIOS[name]()[1]
+
+    def scores(backend):
+        if name == "custom":
+            return problem.play(models, np.array([5], np.uint32), backend)[:, 0]
+        return problem.evaluate(models, backend).fitness
+
+    narrow, wide = scores(CPU), scores(GPU_SCHEDULE)
+    checked = ~np.isclose(narrow, wide, rtol=1e-4, atol=1e-4)
+    checked[:: len(models) // 100] = True  # and some on which they agree
+    few = models.take(np.flatnonzero(checked))
+    cases = plain.read_all(few.forest, few.language) if name in ("custom", "tape") else list(few)
+    for found in (narrow, wide):
+        assert_agrees(found[checked], cases, reference, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.usefixtures("on_the_cpu")

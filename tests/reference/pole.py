@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from tests.reference.rounding import exact
+
 
 def rates(state, force):
     masses, lengths = (0.1, 0.01), (0.5, 0.05)
@@ -33,12 +35,25 @@ def control_step(state, force):
     return state
 
 
-def steps_balanced(model, limit):
+def steps_balanced(model, limit, shake=exact):
     """`model` is an exported function of the six scaled inputs."""
     s = np.array([0, 0, 0.07, 0, 0, 0])
     for step in range(limit):
         y = model(s[0] / 4.8, s[1] / 2, s[2] / 0.52, s[3] / 2, s[4] / 0.52, s[5] / 2)
-        s = control_step(s, (y - 0.5) * 20)
+        s = shake(control_step(s, (shake(y) - 0.5) * 20))
         if abs(s[0]) > 2.4 or max(abs(s[2]), abs(s[4])) > math.radians(36):
             return step
     return limit
+
+
+def gruau(memory, step, shake=exact):
+    """The steps balanced of 1,000, and the fitness, of an exported first state and `step`."""
+    cart, motions = np.array([0, 0, 0.07, 0, 0, 0]), []
+    while len(motions) < 1000:
+        memory, y = step(shake(memory, 1), cart[0] / 4.8, cart[2] / 0.52, cart[4] / 0.52)
+        cart = shake(control_step(cart, (shake(y) - 0.5) * 20))
+        if abs(cart[0]) > 2.4 or max(abs(cart[2]), abs(cart[4])) > math.radians(36):
+            break
+        motions.append(abs(cart[:4]).sum())
+    steady = 0.75 / sum(motions[-100:]) if len(motions) > 100 else 0
+    return len(motions), 0.1 * len(motions) / 1000 + 0.9 * steady

@@ -6,7 +6,9 @@ import struct
 
 import numpy as np
 
+from jaxevo.engine.fastmath import LARGEST_ANGLE
 from jaxevo.trees.forest import Forest
+from tests.reference.rounding import exact
 
 FUNCTIONS = {
     "and": lambda a, b: a and b,
@@ -81,12 +83,28 @@ def size(tree):
     return sum(1 for _ in subtrees(tree))
 
 
-def value(tree, row):
+def value(tree, row, shake=exact):
     if is_constant(tree):
         return tree
     if tree[0] == "x":
-        return row[tree[1]]
-    return FUNCTIONS[tree[0]](*(value(argument, row) for argument in tree[1:]))
+        return shake(row[tree[1]])
+    arguments = [value(argument, row, shake) for argument in tree[1:]]
+    is_wave = tree[0] in ("sin", "cos")
+    if is_wave and shake is not exact and abs(arguments[0]) > LARGEST_ANGLE:
+        raise OverflowError  # float32 holds too little of such an angle
+    return shake(FUNCTIONS[tree[0]](*arguments), 2 if is_wave else None)
+
+
+def r2(tree, x, y, weights=None, shake=exact):
+    """R² after linear scaling, or -inf if the tree is undefined on a row."""
+    try:
+        outputs = np.array([value(tree, row, shake) for row in x.tolist()])
+    except (ArithmeticError, ValueError):
+        return -np.inf
+    if np.ptp(outputs) <= 1e-6 * abs(outputs).max():
+        return 0.0
+    (a, c), (_, b) = np.cov(outputs / abs(outputs).max(), y, aweights=weights)
+    return c * c / (a * b)
 
 
 def truth(tree, rows):
