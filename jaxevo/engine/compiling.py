@@ -146,4 +146,6 @@ def equations(jaxpr: Any) -> Iterator[Any]:
 def _is_plain(equation: Any) -> bool:
     if equation.primitive.name in _REDUCTIONS:
         return equation.invars[0].aval.size <= _LONGEST_REDUCTION
+    if equation.primitive.name == "device_put":  # as jax 0.7 wraps each NumPy array that is read
+        return all(device is None for device in equation.params["devices"])
     return equation.primitive.name in _PLAIN_OPERATIONS
