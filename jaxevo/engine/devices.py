@@ -35,7 +35,11 @@ class Backend:
 
     @classmethod
     def cpu(cls) -> "Backend":
-        return cls(jax.local_devices(backend="cpu")[0], wide=False)
+        """The host's processor, or one default device where JAX_PLATFORMS leaves that out."""
+        try:
+            return cls(jax.local_devices(backend="cpu")[0], wide=False)
+        except RuntimeError:
+            return dataclasses.replace(cls.default(), team=())
 
     @property
     def name(self) -> str:
