@@ -41,6 +41,17 @@ def check_inputs(shape: tuple[int, ...], inputs: int, population: int | None = N
         raise ValueError(f"the model needs an array of shape [{needed}], not {list(shape)}")
 
 
+def stack_tracers(values: Any) -> Any:
+    """A list that holds tracers, which NumPy cannot read, as a JAX array. All else as it is."""
+    is_list = isinstance(values, list | tuple)
+    return jnp.asarray(values) if is_list and _holds_tracers(values) else values
+
+
+def _holds_tracers(tree: Any) -> bool:
+    kinds = set(map(type, jax.tree.leaves(tree)))
+    return any(issubclass(kind, jax.core.Tracer) for kind in kinds)
+
+
 class _Stepper:
     """The calls that a champion answers too, so that one function can score both."""
 
@@ -65,6 +76,8 @@ class Individual(_Stepper):
     size: jax.Array
     inputs: int = dataclasses.field(metadata=STATIC)
     wide: bool = dataclasses.field(metadata=STATIC)
+    # A new one makes JAX trace a user's jitted function of the model again, as it now is.
+    version: Any = dataclasses.field(default=None, metadata=STATIC)
 
     @property
     def remembers(self) -> bool:  # type: ignore[override]
@@ -109,7 +122,8 @@ class Batch(_Stepper):
         return np.zeros((self.count, *shape, self.memory), np.float32) if self.remembers else ()
 
     def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
-        """JAX arrays stay in JAX, and all else comes back in NumPy."""
+        """JAX arrays stay in JAX, as does all that is traced. All else comes back in NumPy."""
+        x = stack_tracers(x)
         rows = x if isinstance(x, jax.Array) else np.asarray(x, np.float32)
         check_inputs(rows.shape, self.inputs, self.count)
         if self.remembers and np.shape(state) != (*rows.shape[:-1], self.memory):
@@ -117,11 +131,15 @@ class Batch(_Stepper):
                 f"for these inputs the state must come from initial_state({rows.shape[1:-1]})"
                 " of the same models"
             )
-        if isinstance(x, jax.Array):
+        if isinstance(x, jax.Array) or _holds_tracers((self, state)):
             return _step(self, state, rows)
         # Outside any jit of the user's, a CPU can have the whole step as one kernel.
         step = _step if self.wide else compiled(_step, Backend.cpu())
-        return jax.tree.map(np.array, step(self, state, rows))
+        try:
+            return jax.tree.map(np.array, step(self, state, rows))
+        except (ValueError, jax.errors.TracerArrayConversionError):
+            # A jit refuses an inner one's options, and traces even what it knows the values of.
+            return _step(self, state, rows)
 
 
 @jax.jit

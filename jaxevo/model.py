@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxevo import display, export
-from jaxevo.batch import HAS_MEMORY, check_inputs
+from jaxevo.batch import HAS_MEMORY, check_inputs, stack_tracers
 from jaxevo.engine import host
 from jaxevo.labels import Labels
 from jaxevo.saving import storage
@@ -72,6 +72,7 @@ class Model(abc.ABC):
 
     def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
         """One step of an episode: the next state, and the outputs as for a call."""
+        state, x = stack_tracers(state), stack_tracers(x)
         xp: Any = jnp if isinstance(x, jax.Array) or isinstance(state, jax.Array) else np
         rows = xp.asarray(self._by_name(x), float)
         rows = rows.astype(jnp.result_type(x, float)) if isinstance(x, jax.Array) else rows
@@ -105,6 +106,7 @@ class Model(abc.ABC):
         """What to pass to the environment, for a model from `problems.Control`."""
         if self.labels.actions is None:
             raise ValueError("this model is not a policy; its outputs are all that it gives")
+        outputs = stack_tracers(outputs)
         xp: Any = jnp if isinstance(outputs, jax.Array) else np
         return self.labels.actions.choose(xp, xp.asarray(outputs))
 

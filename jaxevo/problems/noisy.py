@@ -13,6 +13,7 @@ from jaxevo.engine.devices import Backend
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem, Standing
+from jaxevo.problems.tracing import Fingerprint
 from jaxevo.ranking import best_first
 from jaxevo.settings import Between
 from jaxevo.task import Scores
@@ -30,6 +31,11 @@ class Noisy(Problem):
     episodes: int  # for each model in each generation
     trials: int
     is_noisy = True
+
+    @property
+    @abc.abstractmethod
+    def fingerprint(self) -> Fingerprint | None:
+        """What the user's code computed as the run began; None if JAX does not run it."""
 
     @abc.abstractmethod
     def play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
