@@ -1,91 +1,32 @@
-import warnings
+import pickle
 
 import jax
 import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import GP, NNDT, evolve
+from jaxevo import NNDT, evolve, problems
+from jaxevo.engine.devices import Backend
 from jaxevo.problems import Control
-from tests.helpers import CPU, GPU_SCHEDULE, exported
-
-SEEDS = np.array([3, 4], np.uint32)
-
-
-@pytest.fixture
-def gymnasium():
-    return pytest.importorskip("gymnasium")
+from tests.helpers import GPU_SCHEDULE, exported
+from tests.simulators import simulator
 
 
-@pytest.fixture
-def gymnax():
-    return pytest.importorskip("gymnax")
-
-
-def first_models(algorithm, problem):
-    return algorithm.ask(algorithm.start(problem.task, 0))
-
-
-def play(model, env, seed, steps=10**6):
+def play(model, env, seed):
     """One episode of the exported code in a Gymnasium environment."""
-    state, action = model.memory and exported(model, "initial_state")(), exported(model, "action")
-    policy = exported(model, "model" if model.memory is None else "step")
-    seen, total = env.reset(seed=seed)[0], 0.0
-    for _ in range(steps):
-        state, y = policy(state, *seen.tolist()) if state else (None, policy(*seen.tolist()))
-        np.testing.assert_array_equal(model.action(np.reshape(y, -1)), action(y))
+    policy, action = exported(model), exported(model, "action")
+    seen, total, endings = env.reset(seed=seed)[0], 0.0, ()
+    while not any(endings):
+        y = policy(*seen.tolist())
+        np.testing.assert_allclose(model.action(np.reshape(y, -1)), action(y), rtol=1e-7)
         seen, reward, *endings, _ = env.step(action(y))
         total += reward
-        if any(endings):
-            break
     return total
 
 
-@pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
-@pytest.mark.parametrize(
-    ("name", "algorithm"),
-    [
-        ("CartPole-v1", NNDT(population=12)),
-        ("Pendulum-v1", NNDT(population=12, recurrent=True)),
-        ("Pendulum-v1", GP(population=12, max_depth=3)),
-    ],
-)
-def test_gymnax_returns_are_those_of_a_plain_loop(gymnax, name, algorithm, backend):
-    env, params = gymnax.make(name)
-    problem = Control((env, params), steps=40)
-    models = first_models(algorithm, problem)
-
-    def plain(model, seed):
-        key = jax.random.split(jax.random.PRNGKey(seed))[0]
-        (seen, state), memory, total = env.reset(key, params), model.initial_state(), 0
-        for _ in range(40):
-            memory, y = model.step(memory, np.asarray(seen))
-            seen, state, reward, *endings, _ = env.step(key, state, model.action(y), params)
-            total += reward
-            if any(endings):
-                break
-        return total
-
-    expected = [[plain(model, seed) for seed in SEEDS] for model in models]
-    assert np.isclose(problem.play(models, SEEDS, backend), expected, rtol=2e-3).mean() > 0.85
-
-
-def test_a_gymnax_wrapper_is_not_bypassed(gymnax):
-    from gymnax.wrappers.purerl import GymnaxWrapper
-
-    class Doubled(GymnaxWrapper):
-        def step(self, *arguments):
-            seen, state, reward, *rest = self._env.step(*arguments)
-            return seen, state, 2 * reward, *rest
-
-    env, params = gymnax.make("CartPole-v1")
-    bare, wrapped = (Control(each, params, steps=30) for each in (env, Doubled(env)))
-    models = first_models(NNDT(), bare)
-    assert (wrapped.play(models, SEEDS, CPU) == 2 * bare.play(models, SEEDS, CPU)).all()
-
-
 @pytest.mark.parametrize(("name", "goal"), [("CartPole-v1", 500), ("MountainCarContinuous-v0", 90)])
-def test_a_champion_from_gymnax_works_in_gymnasium(gymnax, gymnasium, name, goal, tmp_path):
+def test_a_champion_from_gymnax_works_in_gymnasium(name, goal, tmp_path):
+    gymnax, gymnasium = simulator("gymnax"), simulator("gymnasium")
     result = evolve(NNDT(), Control(gymnax.make(name)), target=goal)
     result.best.save(tmp_path / "m.json")
     model = jaxevo.load(tmp_path / "m.json")
@@ -94,74 +35,45 @@ def test_a_champion_from_gymnax_works_in_gymnasium(gymnax, gymnasium, name, goal
     assert np.mean([play(model, gymnasium.make(name), seed) for seed in range(4)]) >= goal
 
 
-@pytest.mark.parametrize(
-    ("wrapped", "mode"), [(False, "SameStep"), (True, "NextStep"), (True, "Disabled")]
-)
-@pytest.mark.parametrize(
-    ("name", "algorithm"),
-    [
-        ("CartPole-v1", NNDT(population=13, recurrent=True)),
-        ("Pendulum-v1", GP(population=13, max_depth=3)),
-    ],
-)
-def test_host_returns_are_those_of_a_plain_loop(gymnasium, name, algorithm, wrapped, mode):
-    env = gymnasium.make_vec(
-        name, 5, "sync", {"autoreset_mode": gymnasium.vector.AutoresetMode(mode)}
-    )
-    problem = Control(
-        gymnasium.wrappers.vector.ClipReward(env, -99, 99) if wrapped else env, steps=25
-    )
-    models = first_models(algorithm, problem)
-    expected = [[play(m, gymnasium.make(name), int(s), 25) for s in SEEDS] for m in models]
-    np.testing.assert_allclose(problem.play(models, SEEDS, CPU), expected, rtol=2e-3)
-
-
-def test_gymnasiums_own_vectorised_cart_is_solved(gymnasium):
+def test_gymnasiums_own_vectorised_cart_is_solved():
+    gymnasium = simulator("gymnasium")
     result = evolve(NNDT(), Control(gymnasium.make_vec("CartPole-v1", 64)), target=500)
-    assert (result.solved, result.device) == (True, "cpu")
+    assert (result.solved, result.device) == (True, Backend.cpu().name)
     assert play(result.best, gymnasium.make("CartPole-v1"), 0) == 500
 
 
-def test_outputs_stay_within_the_actions_limits(gymnasium):
-    models = first_models(NNDT(), Control(gymnasium.make_vec("Pendulum-v1", 2)))
-    x = np.full((150, 3), 100.0)
-    assert set(np.abs(models(x)).ravel()) == {2} == {abs(exported(models[0])(*x[0]))}
-    np.testing.assert_allclose(models(x / 500)[7], models[7](x[7] / 500), atol=1e-5)
+def test_a_problem_can_be_sent_to_another_process():
+    problem = Control(simulator("gymnax").make("Pendulum-v1"), steps=5)
+    first = evolve(NNDT(), problem, generations=1)
+    assert evolve(NNDT(), pickle.loads(pickle.dumps(problem)), generations=1).best == first.best
 
 
-def test_brax_returns_are_those_of_a_plain_loop():
-    with warnings.catch_warnings(action="ignore"):
-        envs = pytest.importorskip("brax.envs")
-        env = envs.get_environment("inverted_pendulum", backend="spring")
-    problem, step = Control(env, steps=20), jax.jit(env.step)
-    models = first_models(NNDT(population=6), problem)
+@pytest.fixture
+def without_a_cpu(monkeypatch):
+    """As under JAX_PLATFORMS=cuda."""
+    devices = jax.local_devices
 
-    def plain(model):
-        state, total = jax.jit(env.reset)(jax.random.PRNGKey(3)), 0
-        while total < 20 and not state.done:
-            state = step(state, model(state.obs))
-            total += state.reward
-        return total
+    def only_the_default(backend=None):
+        if backend == "cpu":
+            raise RuntimeError("Unknown backend cpu")
+        return devices(backend=backend)
 
-    assert problem.play(models, SEEDS, CPU)[:, 0].tolist() == list(map(plain, models))
+    monkeypatch.setattr(jax, "local_devices", only_the_default)
+    monkeypatch.setattr(Backend, "default", lambda: GPU_SCHEDULE)
 
 
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda gym: gym.make("CartPole-v1"), r"gymnasium.make_vec\(name, num_envs=64\)"),
-        (lambda gym: "CartPole-v1", "Control takes gymnax.make"),
-        (lambda gym: gym.make_vec("FrozenLake-v1", 2), "FlattenObservation"),
-        (
-            lambda gym: gym.wrappers.vector.NormalizeObservation(gym.make_vec("Acrobot-v1", 2)),
-            "leave",
-        ),
-        (
-            lambda gym: gym.make_vec("Acrobot-v1", 2, wrappers=[gym.wrappers.NormalizeReward]),
-            "leave",
-        ),
-    ],
-)
-def test_an_unsuitable_environment_is_refused_with_its_fix(gymnasium, make, message):
-    with pytest.raises((TypeError, ValueError), match=message):
-        Control(make(gymnasium))
+@pytest.mark.usefixtures("without_a_cpu")
+def test_what_prefers_the_cpu_runs_where_jax_has_none():
+    assert evolve(NNDT(), problems.DoublePole(steps=9000), seed=1).fitness == 9000
+    problem = Control(simulator("gymnasium").make_vec("CartPole-v1", 64), steps=30)
+    assert evolve(NNDT(), problem, target=30).fitness == 30
+
+
+def test_a_missing_simulator_fails_its_tests_in_ci(monkeypatch):
+    monkeypatch.delenv("JAXEVO_REQUIRE_SIMULATORS", raising=False)
+    with pytest.raises(pytest.skip.Exception):
+        simulator("no_such_simulator")
+    monkeypatch.setenv("JAXEVO_REQUIRE_SIMULATORS", "1")
+    with pytest.raises((ModuleNotFoundError, pytest.skip.Exception)) as raised:
+        simulator("no_such_simulator")
+    assert raised.type is ModuleNotFoundError

@@ -9,9 +9,11 @@ from jaxevo.actions import Bounds
 from jaxevo.engine.devices import Backend
 from jaxevo.labels import Labels
 from jaxevo.models import Models
-from jaxevo.problems.device_simulators import Brax, Gymnax
+from jaxevo.problems.brax_simulator import Brax
+from jaxevo.problems.gymnax_simulator import Gymnax
 from jaxevo.problems.host_simulator import Gymnasium
 from jaxevo.problems.noisy import Episodes, Noisy
+from jaxevo.problems.tracing import Fingerprint
 from jaxevo.settings import Count, check
 from jaxevo.task import Task
 from jaxevo.units import Scaling, Units
@@ -26,8 +28,8 @@ class Control(Noisy):
     the action to take. Its fitness is its mean over 100 episodes that the search never saw.
 
     Args:
-        env: a gymnax or Brax environment, which runs on the device, or a Gymnasium vector
-            environment, which runs on the host.
+        env: a gymnax, Brax or MuJoCo Playground environment, which runs on the device, or a
+            Gymnasium vector environment, which runs on the host.
         params: gymnax's parameters. `Control(gymnax.make(name))` passes both.
         episodes: for each model in each generation. All models get the same ones.
         steps: the longest episode; by default the environment's own limit, or 1,000 for Brax.
@@ -47,9 +49,29 @@ class Control(Noisy):
         check("steps", steps, Count | None)
         check("trials", trials, Episodes | None)
         env, params = env if isinstance(env, tuple) else (env, params)
-        self._simulator = _simulator(env, params, steps)
+        self._given = env, params, steps
         self._on_host = isinstance(self._simulator, Gymnasium)
         self.episodes, self.trials = episodes, trials or (64 if self._on_host else 256)
+
+    @functools.cached_property
+    def _simulator(self) -> Gymnax | Brax | Gymnasium:
+        return _simulator(*self._given)
+
+    @property
+    def fingerprint(self) -> Fingerprint | None:
+        return self._simulator.fingerprint
+
+    def prepare(self) -> None:
+        """The environment may read variables that have changed since the last run."""
+        if isinstance(last := self._simulator, Gymnasium):
+            return
+        if not last.is_like(present := _simulator(*self._given)):
+            self._simulator = present
+            vars(self).pop("_units", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Traced code does not pickle, so a copy traces its environment anew."""
+        return {name: value for name, value in vars(self).items() if name != "_simulator"}
 
     @property
     def task(self) -> Task:
@@ -72,12 +94,13 @@ class Control(Noisy):
         # Held for a few steps each, as jitter alone would hardly move a heavy body.
         noise = np.random.default_rng(0).uniform(-1, 1, (16, 32, actions.outputs)).repeat(8, 0)
         noise *= actions.outputs
-        seen = self._simulator.explore(actions.choose(np, outputs.undo(noise))).astype(np.float64)
+        seen = self._simulator.explore(actions.choose(np, outputs.undo(noise)))
         seen = seen[np.isfinite(seen).all(1)]
         if not len(seen):
             raise ValueError("every observation of this environment holds NaN or infinity")
+        squares = np.einsum("ij,ij->j", seen, seen, dtype=np.float64)  # pictures are not copied
         # A sum over many inputs would otherwise hold every action at one of its limits.
-        sizes = np.sqrt(np.mean(seen**2, 0)) * max(1, seen.shape[1] / _FEW_INPUTS)
+        sizes = np.sqrt(squares / len(seen)) * max(1, seen.shape[1] / _FEW_INPUTS)
         sizes = np.array([float(f"{size:.2g}") for size in sizes])  # as they will be printed
         inputs = Scaling(np.zeros(len(sizes)), np.where(sizes > 1e-12, sizes, 1))
         return Units(inputs, outputs, Labels(actions=actions))

@@ -1,5 +1,6 @@
 """Gymnasium's vector environments, stepped on the host while a batch of models acts."""
 
+import contextlib
 import zlib
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from jaxevo.engine.devices import Backend
 from jaxevo.models import Models
-from jaxevo.problems.spaces import actions_in
+from jaxevo.problems.spaces import actions_in, is_a
 
 ENDLESS = 100_000  # steps, after which an episode without a stated limit is taken to have no end
 _IDLE = -1  # in place of a lane's episode
@@ -17,8 +18,10 @@ _IDLE = -1  # in place of a lane's episode
 class Gymnasium:
     """Each of the environment's lanes plays one model's episode after another."""
 
+    fingerprint = None  # there is nothing to trace
+
     def __init__(self, env: Any, steps: int | None) -> None:
-        if type(env.single_observation_space).__name__ != "Box":
+        if not is_a(env.single_observation_space, "Box"):
             raise ValueError(
                 f"observations must be a Box, not {env.single_observation_space}; pass"
                 " wrappers=[gymnasium.wrappers.FlattenObservation] to make_vec"
@@ -33,6 +36,11 @@ class Gymnasium:
         self._resets_each_lane = mode is not None and (
             env is env.unwrapped or mode.name == "DISABLED"
         )
+        # Without shared memory, Async's `reset` does not cancel the autoreset that follows an
+        # episode's end. The lane would then start again, without its seed, at the next step.
+        resets_late = self._seeds_each_lane and (mode is None or mode.name == "NEXT_STEP")
+        cancels = mode is not None and getattr(env.unwrapped, "shared_memory", True)
+        self._keeps_autoresets = resets_late and not cancels
         if self._keeps_statistics():
             raise ValueError(
                 "a champion cannot take along the running statistics of NormalizeObservation or"
@@ -49,14 +57,15 @@ class Gymnasium:
     def explore(self, actions: np.ndarray) -> np.ndarray:
         """[observations, inputs] from taking actions [steps, episodes, ...]."""
         lanes = np.arange(self._env.num_envs)
-        seen, running = [self._reset(lanes, None)], np.ones(len(lanes), bool)
+        running = self._ready_lanes()
+        seen = [self._reset(lanes, None)[running]]
         for action in actions[: self.steps]:
             observations, _, over = self._step(action[lanes % len(action)])
             running &= ~over
             seen.append(observations[running])
             if not running.any():
                 break
-            if self._resets_each_lane and over.any():
+            if self._resets_each_lane and over.any() and not self._keeps_autoresets:
                 self._reset(lanes, over)
         return np.concatenate(seen)
 
@@ -68,22 +77,24 @@ class Gymnasium:
         """The returns of every model on the first seed, then on the second, and so on."""
         returns, started, lanes = np.zeros(len(seeds) * len(models)), 0, self._env.num_envs
         playing, clocks, free = np.full(lanes, _IDLE), np.zeros(lanes, int), np.ones(lanes, bool)
-        memories = None
+        memories, ready = None, self._ready_lanes()
         while started < len(returns) or (playing != _IDLE).any():
-            if free.all() or (self._resets_each_lane and free.any()):
-                taken = np.flatnonzero(free)[: len(returns) - started]
+            opening = free & ready
+            if (self._resets_each_lane or free.all()) and opening.any():
+                taken = np.flatnonzero(opening)[: len(returns) - started]
                 playing[taken], clocks[free] = started + np.arange(len(taken)), 0
                 started += len(taken)
-                seen = self._reset(seeds[playing // len(models)], None if free.all() else free)
+                seen = self._reset(seeds[playing // len(models)], None if free.all() else opening)
                 batch = models.batch(playing % len(models))
                 memories = batch.initial_state() if memories is None else memories
                 if batch.remembers:
-                    memories[free] = 0
-                free[:] = False
+                    memories[opening] = 0
+                free &= ~ready
 
             memories, outputs = batch.step(memories, seen)
             undefined = np.isnan(outputs).any(1)
             seen, rewards, over = self._step(self.actions.choose(np, np.nan_to_num(outputs)))
+            ready = ~over if self._keeps_autoresets else ready
             active, clocks = playing != _IDLE, clocks + 1
             returns[playing[active]] += np.where(undefined, np.nan, rewards)[active]
             free |= over | (active & (undefined | (clocks == self.steps)))
@@ -93,12 +104,33 @@ class Gymnasium:
                 raise ValueError(f"an episode went on for {ENDLESS:,} steps; give Control steps=")
         return returns
 
+    def _ready_lanes(self) -> np.ndarray:
+        """[lanes] those that a reset would start properly, whatever was done with them before."""
+        lanes = np.arange(self._env.num_envs)
+        if not self._keeps_autoresets:
+            return np.ones(len(lanes), bool)
+        action = self.actions.choose(np, np.zeros((len(lanes), self.actions.outputs)))
+        self._reset(lanes, None)
+        ready = ~self._step(action)[2]
+        return ready if ready.any() else ~self._step(action)[2]
+
     def _reset(self, seeds: np.ndarray, lanes: np.ndarray | None) -> np.ndarray:
-        seed = seeds.tolist() if self._seeds_each_lane else zlib.crc32(seeds.tobytes())
-        options = None if lanes is None else {"reset_mask": lanes.copy()}
-        return np.reshape(self._env.reset(seed=seed, options=options)[0], (len(seeds), -1))
+        if self._seeds_each_lane:
+            options = None if lanes is None else {"reset_mask": lanes.copy()}
+            seen = self._env.reset(seed=seeds.tolist(), options=options)[0]
+        else:
+            seen = self._reset_all(zlib.crc32(seeds.tobytes()))
+        return np.reshape(seen, (len(seeds), -1))
+
+    def _reset_all(self, seed: int) -> Any:
+        """Atari's vector gives its lanes `seed + lane`, which must be below 2**31."""
+        if seed + self._env.num_envs > 2**31:
+            with contextlib.suppress(OverflowError, TypeError, ValueError):
+                return self._env.reset(seed=seed)[0]
+            seed %= 2**30
+        return self._env.reset(seed=seed)[0]
 
     def _step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        actions = actions.astype(self._space.dtype).reshape(len(actions), *self._space.shape)
+        actions = actions.reshape(len(actions), *self._space.shape)
         seen, rewards, terminated, truncated, _ = self._env.step(actions)
         return np.reshape(seen, (len(actions), -1)), rewards, np.logical_or(terminated, truncated)

@@ -7,11 +7,17 @@ import numpy as np
 from jaxevo.actions import Actions, Bounds, Choice
 
 
+def is_a(thing: Any, name: str) -> bool:
+    """`isinstance` by the class's name, so that its package need not be imported."""
+    return any(kind.__name__ == name for kind in type(thing).__mro__)
+
+
 def actions_in(space: Any) -> Actions:
-    kind = type(space).__name__
-    if kind == "Discrete":
-        return Choice(int(space.n), int(getattr(space, "start", 0)))
-    if kind == "Box" and np.dtype(space.dtype).kind == "f":
+    if is_a(space, "Discrete"):
+        dtype = np.dtype(getattr(space, "dtype", int)).name
+        return Choice(int(space.n), int(getattr(space, "start", 0)), dtype)
+    if is_a(space, "Box") and np.dtype(space.dtype).kind == "f":
         ends = (np.broadcast_to(end, space.shape).ravel() for end in (space.low, space.high))
-        return Bounds(*(tuple(map(float, end)) for end in ends))
+        low, high = (tuple(map(float, end)) for end in ends)
+        return Bounds(low, high, np.dtype(space.dtype).name)
     raise ValueError(f"actions must be Discrete or a Box of real numbers, not {space!r}")

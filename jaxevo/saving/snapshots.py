@@ -20,6 +20,8 @@ from jaxevo.tables.losses import Loss
 from jaxevo.tables.table import Table
 
 _ONLY_NAMED = Algorithm, Problem, Table, NamedFunction, Loss
+# Released files lack these fields, for which the class's default then stands.
+_ADDED_FIELDS = {"Bounds": {"dtype"}, "Choice": {"dtype"}}
 
 
 class Writer:
@@ -79,7 +81,8 @@ def read(objects: list[Any], arrays: Any, named: dict[str, Any]) -> Any:
             case "array", name:
                 made.append(np.require(arrays[name], requirements="W"))
             case "record", name, fields:
-                made.append(_rebuild(records[name, frozenset(fields)], fields, value))
+                kind = records[name, frozenset(fields).union(_ADDED_FIELDS.get(name, ()))]
+                made.append(_rebuild(kind, fields, value))
             case "bytes", digits:
                 made.append(bytes.fromhex(digits))
             case "dict", items:

@@ -1,0 +1,69 @@
+"""Environments with gymnax's methods, which Craftax has too."""
+
+import contextlib
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxevo.actions import Actions
+from jaxevo.problems.device_simulators import DeviceSimulator
+from jaxevo.problems.dynamics import Dynamics
+from jaxevo.problems.spaces import actions_in
+
+
+class _Episode(NamedTuple):
+    obs: Any
+    inner: Any
+    key: jax.Array
+    clock: jax.Array
+
+
+class Gymnax(DeviceSimulator):
+    def __init__(self, env: Any, params: Any, steps: int | None) -> None:
+        self._env, self._params = env, env.default_params if params is None else params
+        space = env.action_space(self._params)
+        self.name, self._actions = getattr(env, "name", type(env).__name__), actions_in(space)
+        self.steps = steps or _own_limit(self._params)
+        dtype = jax.dtypes.canonicalize_dtype(self._actions.dtype)
+        action = jax.ShapeDtypeStruct(np.broadcast_shapes(getattr(space, "shape", ())), dtype)
+        self.dynamics = Dynamics(self._reset, self._step, lambda episode: episode.obs, action)
+
+    @property
+    def actions(self) -> Actions:
+        return self._actions
+
+    def is_like(self, other: Any) -> bool:
+        return super().is_like(other) and self.actions == other.actions
+
+    def _reset(self, key: jax.Array) -> _Episode:
+        first, later = jax.random.split(key)
+        obs, inner = self._env.reset(first, self._params)
+        return _Episode(obs, inner, later, jnp.int32(0))
+
+    def _step(self, episode: _Episode, action: jax.Array) -> tuple[_Episode, Any, jax.Array]:
+        arguments = jax.random.fold_in(episode.key, episode.clock), episode.inner, action
+        step = self._env.step
+        if getattr(step, "__module__", None) == "gymnax.environments.environment":
+            step = functools.partial(_step_without_reset, step.__self__)
+        obs, inner, reward, *endings, _ = step(*arguments, self._params)
+        over = functools.reduce(jnp.logical_or, endings, jnp.bool_(False))  # one or two, by version
+        return _Episode(obs, inner, episode.key, episode.clock + 1), reward, over
+
+
+def _step_without_reset(env: Any, key: jax.Array, state: Any, action: Any, params: Any) -> tuple:
+    """The base class's `step`, less its costly reset at every step, which is never used here."""
+    obs, state, reward, *endings, info = env.step_env(key, state, action, params)
+    # Before gymnax 1.0 there is no such method, and it needs a state to have a `time`.
+    with contextlib.suppress(AttributeError):
+        endings.append(env.is_truncated(state, params))
+    return obs, state, reward, *endings, info
+
+
+def _own_limit(params: Any) -> int:
+    for name in ("max_steps_in_episode", "max_timesteps"):  # the second is Craftax's
+        if hasattr(params, name):
+            return int(getattr(params, name))
+    raise ValueError("this environment's params have no max_steps_in_episode; give Control steps=")
