@@ -96,6 +96,17 @@ class Front:
                 self._hold(self._entries_for(models, np.array([index]), [standing]))
                 self._check_solver()
 
+    def leader(self) -> tuple[Models, Standing] | None:
+        """The best model so far, as a population of one, and its standing."""
+        if not self._entries:
+            return None
+        last = self._entries[-1]
+        return last.holder.take(np.array([last.place])), last.standing
+
+    def revise(self, standing: Standing) -> None:
+        """Gives the leader another standing."""
+        self._demote(**standing._asdict())
+
     def champion(self) -> Champion:
         """The best model that holds up when the problem checks it."""
         while self._entries:

@@ -17,7 +17,7 @@ import numpy as np
 from jaxevo.algorithm import Algorithm
 from jaxevo.engine import processes
 from jaxevo.problems.problem import Problem
-from jaxevo.saving import identity, snapshots, storage
+from jaxevo.saving import identity, rescoring, snapshots, storage
 from jaxevo.settings import Seconds, check
 
 FORMAT = "jaxevo checkpoint"
@@ -132,9 +132,12 @@ class Checkpoint:
             with self.path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
                 manifest = json.loads(arrays["manifest"].tobytes())
                 if (reason := self._objection(manifest)) is None:
-                    return snapshots.read(manifest["objects"], arrays, fresh.named)
+                    steps, state = snapshots.read(manifest["objects"], arrays, fresh.named)
         except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
             reason = f"is damaged, or is not a checkpoint ({type(error).__name__}: {error})"
+        reason = reason or rescoring.rescore(state, manifest["identity"], self._identity)
+        if reason is None:
+            return steps, state
         raise ValueError(f"{self.path} {reason}; it is left as it is, so choose another path")
 
     def _objection(self, manifest: dict[str, Any]) -> str | None:

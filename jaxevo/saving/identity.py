@@ -1,9 +1,11 @@
 """Telling whether a checkpoint comes from the same search."""
 
 import dataclasses
+import zlib
 from typing import Any
 
 import jax
+import llvmlite.binding
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
@@ -15,10 +17,21 @@ _PROBED = 8  # models whose scores tell one problem from another
 
 def identify(algorithm: Algorithm, state: Any, problem: Problem | None) -> dict[str, Any]:
     """As JSON values."""
+    fingerprint = getattr(problem, "fingerprint", None)
     return {
         "parts": _parts(algorithm, state, problem),
         "probe": problem and _probe(algorithm, problem),
+        "code": fingerprint and fingerprint.digest,
+        "processor": llvmlite.binding.get_host_cpu_name(),
     }
+
+
+def are_comparable(saved: dict[str, Any], present: dict[str, Any]) -> bool:
+    """Whether an unchanged problem would repeat its scores, down to their rounding."""
+    if saved["probe"] is None or present["probe"] is None:
+        return False
+    same_processor = saved.get("processor", present["processor"]) == present["processor"]
+    return same_processor and saved["probe"]["machine"] == present["probe"]["machine"]
 
 
 def difference(saved: dict[str, Any], present: dict[str, Any], algorithm: Algorithm) -> str | None:
@@ -44,7 +57,22 @@ def _parts(algorithm: Algorithm, state: Any, problem: Problem | None) -> dict[st
     parts |= {f"the problem's {k}": v for k, v in (problem.identity() if problem else {}).items()}
     settings = getattr(algorithm, "__dataclass_fields__", ())
     parts |= {f"the setting {name}": getattr(algorithm, name) for name in settings}
+    for value in jax.tree.leaves([getattr(algorithm, name) for name in settings]):
+        if isinstance(value, NamedFunction) and not value.built_in:
+            parts[f"the checksum of the {value.noun} {value.name}'s values"] = _checksum(value)
     return {name: _text(value) for name, value in parts.items()}
+
+
+def _checksum(function: NamedFunction) -> str:
+    """Its name and Python form may stay as they were while it changes."""
+    rng, shape = np.random.default_rng(0), (function.arity, 16)
+    if getattr(function, "boolean", False):
+        values = function.function(*rng.integers(2**32, size=shape, dtype=np.uint32))
+        return f"{zlib.crc32(np.asarray(values, np.uint32).tobytes()):08x}"
+    with np.errstate(all="ignore"):
+        values = np.ravel(function.apply(np, *rng.normal(0, 2, shape)))
+    rounded = ",".join(f"{value + 0.0:.4g}" for value in values)  # as devices round differently
+    return f"{zlib.crc32(rounded.encode()):08x}"
 
 
 def _text(value: Any) -> str:
