@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxevo.engine import memory
+from jaxevo.functions import drop_stale_code, own_functions
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.settings import Seed, Settings, check
@@ -49,6 +50,7 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
     def begin(self, task: Task, seed: int, initial: Initial = ()) -> State:
         """Checks the request, and then starts."""
         check("seed", seed, Seed)
+        drop_stale_code(own_functions(self))
         if self.population > (most := memory.limit() // self.bytes_each(task)):
             raise MemoryError(
                 f"a population of {self.population:,} needs about"

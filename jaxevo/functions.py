@@ -1,6 +1,7 @@
 """What primitives and activations share: a name, an elementwise function and its Python form."""
 
 import string
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from jaxevo.engine import fastmath
 from jaxevo.engine.precision import float64
+from jaxevo.engine.tracing import Fingerprint
 from jaxevo.settings import Settings
 
 
@@ -34,16 +36,20 @@ class NamedFunction(Settings):
                 f"the python form of {self.name} may use only {allowed}, not {self.python!r}"
             )
         if not self.built_in:
-            kind = "uint32" if getattr(self, "boolean", False) else "float32"
-            try:
-                jax.eval_shape(
-                    lambda a: self.function(*[a] * self.arity), jax.ShapeDtypeStruct((), kind)
-                )
-            except jax.errors.JAXTypeError as error:
-                raise TypeError(
-                    f"JAX cannot trace the function of {self.name}: use jax.numpy in place of numpy"
-                    " and math, and jnp.where in place of `if`"
-                ) from error
+            self.fingerprint()  # so that one which JAX cannot trace is refused now
+
+    def fingerprint(self) -> Fingerprint:
+        """What a user's own function computes at present."""
+        kind = "uint32" if getattr(self, "boolean", False) else "float32"
+        arguments = [jax.ShapeDtypeStruct((), kind)] * self.arity
+        try:
+            # JAX keeps the trace of a function that it has seen, so it is given a new one.
+            return Fingerprint(jax.make_jaxpr(lambda each: self.function(*each))(arguments))
+        except jax.errors.JAXTypeError as error:
+            raise TypeError(
+                f"JAX cannot trace the function of {self.name}: use jax.numpy in place of numpy"
+                " and math, and jnp.where in place of `if`"
+            ) from error
 
     def apply(self, maths: Any, *arguments: Any) -> Any:
         """`maths` is a module such as `numpy`, which the built-in functions compute with."""
@@ -53,6 +59,26 @@ class NamedFunction(Settings):
             return self.function(*arguments)
         with float64():
             return np.asarray(self.function(*arguments))
+
+
+def own_functions(settings: Settings) -> list[NamedFunction]:
+    """Those among an algorithm's settings that the user wrote."""
+    values = [getattr(settings, name) for name in getattr(settings, "__dataclass_fields__", ())]
+    functions = (value for value in jax.tree.leaves(values) if isinstance(value, NamedFunction))
+    return [function for function in functions if not function.built_in]
+
+
+# What each computed when JAX's caches, which belong to the whole process, last took it in.
+_COMPILED: weakref.WeakKeyDictionary[NamedFunction, Fingerprint] = weakref.WeakKeyDictionary()
+
+
+def drop_stale_code(functions: Iterable[NamedFunction]) -> None:
+    """JAX knows a function by its identity, but the variables that it reads may have changed."""
+    for function in functions:
+        present = function.fingerprint()
+        if _COMPILED.setdefault(function, present) != present:
+            _COMPILED[function] = present
+            jax.clear_caches()
 
 
 def apply_chosen(

@@ -7,13 +7,14 @@ import numpy as np
 
 from jaxevo.actions import Bounds
 from jaxevo.engine.devices import Backend
+from jaxevo.engine.tracing import Fingerprint
 from jaxevo.labels import Labels
 from jaxevo.models import Models
 from jaxevo.problems.brax_simulator import Brax
 from jaxevo.problems.gymnax_simulator import Gymnax
 from jaxevo.problems.host_simulator import Gymnasium
 from jaxevo.problems.noisy import Episodes, Noisy
-from jaxevo.problems.tracing import Fingerprint
+from jaxevo.problems.stock import Snapshot
 from jaxevo.settings import Count, check
 from jaxevo.task import Task
 from jaxevo.units import Scaling, Units
@@ -32,7 +33,7 @@ class Control(Noisy):
             Gymnasium vector environment, which runs on the host.
         params: gymnax's parameters. `Control(gymnax.make(name))` passes both.
         episodes: for each model in each generation. All models get the same ones.
-        steps: the longest episode; by default the environment's own limit, or 1,000 for Brax.
+        steps: the longest episode; by default the environment's own limit, or else 1,000 for Brax.
         trials: the fixed episodes on which champions are chosen; 256, or 64 on the host.
     """
 
@@ -55,6 +56,7 @@ class Control(Noisy):
 
     @functools.cached_property
     def _simulator(self) -> Gymnax | Brax | Gymnasium:
+        self._snapshot = Snapshot(*self._given)
         return _simulator(*self._given)
 
     @property
@@ -65,13 +67,17 @@ class Control(Noisy):
         """The environment may read variables that have changed since the last run."""
         if isinstance(last := self._simulator, Gymnasium):
             return
+        if self._snapshot.vouches_for(snapshot := Snapshot(*self._given)):
+            return
         if not last.is_like(present := _simulator(*self._given)):
             self._simulator = present
             vars(self).pop("_units", None)
+        self._snapshot = snapshot
 
     def __getstate__(self) -> dict[str, Any]:
         """Traced code does not pickle, so a copy traces its environment anew."""
-        return {name: value for name, value in vars(self).items() if name != "_simulator"}
+        left_out = "_simulator", "_snapshot"
+        return {name: value for name, value in vars(self).items() if name not in left_out}
 
     @property
     def task(self) -> Task:

@@ -13,10 +13,10 @@ from jax import lax
 from jaxevo.batch import Individual
 from jaxevo.engine.devices import Backend
 from jaxevo.engine.tiling import map_models
+from jaxevo.engine.tracing import Fingerprint
 from jaxevo.models import Models
 from jaxevo.problems.inspection import Traced, trace
 from jaxevo.problems.noisy import Episodes, Noisy
-from jaxevo.problems.tracing import Fingerprint
 from jaxevo.settings import check
 from jaxevo.task import Task
 

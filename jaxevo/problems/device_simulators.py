@@ -12,10 +12,10 @@ from jax import lax
 
 from jaxevo.actions import Actions
 from jaxevo.engine.devices import Backend
+from jaxevo.engine.tracing import Fingerprint
 from jaxevo.models import Models
 from jaxevo.problems.dynamics import Dynamics, State
 from jaxevo.problems.rollout import roll_out
-from jaxevo.problems.tracing import Fingerprint
 from jaxevo.units import Scaling
 
 _RESETS_AT_ONCE = 32  # a fixed number, so that resetting compiles once

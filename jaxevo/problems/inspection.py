@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from jaxevo.batch import Individual
 from jaxevo.engine.compiling import equations
-from jaxevo.problems.tracing import Fingerprint, reads
+from jaxevo.engine.tracing import Fingerprint, reads
 from jaxevo.task import Task
 
 _HOW_TO_TRACE = (
@@ -49,7 +49,8 @@ class _Shapes:
 
     def step(self, memory: Any, x: jax.Array, wide: bool = False) -> tuple[Any, jax.Array]:
         self.most_rows = max(self.most_rows, x[0].size)
-        return memory, jnp.broadcast_to(x[0], (self.outputs, *x.shape[1:]))
+        # The memory is read and changed, so that the trace shows which state each step is given.
+        return -memory, jnp.broadcast_to(x[0] + memory.sum(), (self.outputs, *x.shape[1:]))
 
 
 def trace(fitness: Callable, task: Task) -> Traced:

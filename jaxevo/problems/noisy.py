@@ -10,10 +10,10 @@ from typing import Annotated
 import numpy as np
 
 from jaxevo.engine.devices import Backend
+from jaxevo.engine.tracing import Fingerprint
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem, Standing
-from jaxevo.problems.tracing import Fingerprint
 from jaxevo.ranking import best_first
 from jaxevo.settings import Between
 from jaxevo.task import Scores

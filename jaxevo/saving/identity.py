@@ -9,7 +9,7 @@ import llvmlite.binding
 import numpy as np
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.functions import NamedFunction
+from jaxevo.functions import NamedFunction, own_functions
 from jaxevo.problems.problem import Problem
 
 _PROBED = 8  # models whose scores tell one problem from another
@@ -57,9 +57,8 @@ def _parts(algorithm: Algorithm, state: Any, problem: Problem | None) -> dict[st
     parts |= {f"the problem's {k}": v for k, v in (problem.identity() if problem else {}).items()}
     settings = getattr(algorithm, "__dataclass_fields__", ())
     parts |= {f"the setting {name}": getattr(algorithm, name) for name in settings}
-    for value in jax.tree.leaves([getattr(algorithm, name) for name in settings]):
-        if isinstance(value, NamedFunction) and not value.built_in:
-            parts[f"the checksum of the {value.noun} {value.name}'s values"] = _checksum(value)
+    for function in own_functions(algorithm):
+        parts[f"the checksum of the {function.noun} {function.name}'s values"] = _checksum(function)
     return {name: _text(value) for name, value in parts.items()}
 
 

@@ -30,7 +30,9 @@ class Fingerprint:
         del self._hash  # which does not pickle
         self.is_complete = not any(map(_may_compute, self._objects))  # the digest then says all
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Fingerprint):
+            return NotImplemented
         return self.digest == other.digest and self._objects == other._objects
 
     def __getstate__(self) -> dict[str, Any]:
@@ -38,7 +40,7 @@ class Fingerprint:
         return vars(self) | {"_objects": [_Unknown()]}
 
     def _add(self, value: Any) -> None:
-        if value is None or isinstance(value, bool | int | float | str | np.dtype | enum.Enum):
+        if value is None or isinstance(value, int | float | complex | str | np.dtype | enum.Enum):
             self._hash.update(f"{value!r},".encode())
         elif isinstance(value, tuple | list):
             self._add(len(value))
