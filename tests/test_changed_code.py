@@ -1,8 +1,11 @@
 """A result is measured on the user's code as it is now, in a second run and in a resumed one."""
 
+import functools
 import json
 import pickle
+import warnings
 from typing import NamedTuple
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +13,7 @@ import numpy as np
 import pytest
 
 from jaxevo import GP, NNDT, Activation, Primitive, evolve, problems
-from jaxevo.problems import Control, Custom
+from jaxevo.problems import Control, Custom, control
 from tests.helpers import counting_compilations
 from tests.simulators import simulator
 
@@ -69,6 +72,45 @@ def test_each_run_scores_with_the_helper_that_is_bound_now(kind, wrap):
         assert result.fitness == pytest.approx(-((result.best(ONE)[0] - aim) ** 2), abs=1e-4)
 
 
+def test_a_run_sees_that_a_helper_now_passes_the_memory_on():
+    def forgetting(model):
+        state = model.initial_state()
+        model.step(state, ONE)
+        return model.step(state, ONE)[1][0]
+
+    def remembering(model):
+        state = model.initial_state()
+        state, _ = model.step(state, ONE)
+        return model.step(state, ONE)[1][0]
+
+    second_output = forgetting
+    problem = Custom(lambda model, _: second_output(model), inputs=1, outputs=1)
+    for second_output in (forgetting, remembering):
+        result = evolve(NNDT(population=30, recurrent=True), problem, generations=3)
+        assert result.fitness == pytest.approx(second_output(result.best), rel=1e-4)
+    assert forgetting(result.best) != pytest.approx(result.fitness, rel=1e-2)
+
+
+@pytest.mark.parametrize("is_made_again", [False, True])
+def test_each_run_scores_with_an_own_primitive_as_it_is_now(is_made_again):
+    def shifted(a):
+        return a + shift
+
+    def make():
+        return GP(population=20, primitives=[Primitive("own", 1, shifted, "{0}")], max_depth=2)
+
+    shift = 0.0
+    algorithm, problem = make(), Custom(lambda model, _: model(ONE)[0], inputs=1, outputs=1)
+    for shift in (10.0, 1000.0):
+        result = evolve(make() if is_made_again else algorithm, problem, generations=1)
+        assert result.fitness == pytest.approx(result.best(ONE)[0])
+        assert result.fitness > shift
+        np.testing.assert_allclose(result.population(np.ones((20, 1))).max(), result.fitness)
+    with counting_compilations() as events:
+        evolve(algorithm, problem, generations=1)
+    assert not any("backend_compile" in event for event in events)
+
+
 def test_a_variable_that_changes_during_a_run_is_never_half_seen():
     aim = [1.0]
     problem = Custom(lambda model, _: model.size - aim[0], inputs=1, outputs=1)
@@ -123,6 +165,46 @@ def test_each_run_plays_in_the_environment_as_it_is_now():
     with counting_compilations() as events:
         evolve(SMALL, problem, generations=3)
     assert not any("backend_compile" in event for event in events)
+
+
+def is_traced_for_a_run(problem):
+    with mock.patch.object(control, "_simulator", wraps=control._simulator) as tracing:
+        problem.prepare()
+    return tracing.called
+
+
+def test_a_stock_body_is_traced_again_only_once_something_of_it_has_changed():
+    envs = simulator("brax.envs")
+    with warnings.catch_warnings(action="ignore"):
+        body = envs.get_environment("inverted_pendulum", backend="spring")
+    problem = Control(envs.training.wrap(body))
+    assert not is_traced_for_a_run(problem)
+    before, body.sys = problem.fingerprint, body.sys.replace(gravity=body.sys.gravity / 2)
+    assert is_traced_for_a_run(problem)
+    assert problem.fingerprint != before
+    assert not is_traced_for_a_run(problem)
+
+
+@pytest.mark.parametrize("where", ["subclass", "class", "instance"])
+def test_a_stock_environment_with_a_method_of_the_users_is_always_traced_again(where, monkeypatch):
+    env, params = simulator("gymnax").make("CartPole-v1")
+    kind, stock_step = type(env), type(env).step_env
+    assert not is_traced_for_a_run(Control(env, params))
+
+    def step_env(*arguments):
+        seen, state, _, *rest = stock_step(*arguments)
+        return seen, state, pay, *rest
+
+    if where == "subclass":
+        env = type("Own", (kind,), {"step_env": step_env, "__module__": __name__})()
+    elif where == "class":
+        monkeypatch.setattr(kind, "step_env", step_env)
+    else:
+        env.step_env = functools.partial(step_env, env)
+    pay = 1.0
+    problem = Control(env, params, steps=1)
+    for pay in (2.0, 3.0):
+        assert evolve(SMALL, problem, generations=1).fitness == pay
 
 
 def lasting(steps=5000, penalty=0.0, luck=0.0, host=False):
@@ -189,6 +271,16 @@ def test_on_another_machine_a_resumed_champion_gets_the_score_that_it_earns_now(
     edit_identity(path, lambda identity: identity.update(processor="another"))
     result = evolve(NNDT(), lasting(500, luck=luck), generations=1, target=501, checkpoint=path)
     assert (result.fitness, result.solved) == (500, False)
+
+
+def test_a_change_that_no_trace_shows_still_reaches_the_result(path):
+    def fitness(model, _):
+        # Before there is a model, the function is traced on one that has a memory.
+        return jnp.minimum(model(ONE)[0], 99 if model.remembers else ceiling)
+
+    for ceiling in (9, 8):
+        problem = Custom(fitness, inputs=1, outputs=1)
+        assert evolve(NNDT(), problem, target=ceiling, checkpoint=path).fitness == ceiling
 
 
 def test_a_function_that_is_rewritten_but_scores_alike_resumes(path):

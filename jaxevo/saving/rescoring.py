@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from jaxevo.models import Models
 from jaxevo.problems.noisy import SCREENING, Noisy
 from jaxevo.problems.problem import Standing
@@ -26,32 +24,39 @@ def rescore(run: Any, saved: dict[str, Any], present: dict[str, Any]) -> str | N
     if (leader := run.front.leader()) is None:
         return None
     alone, then = leader
-    codes = saved.get("code"), present["code"]  # the first release saved none
-    has_changed = None not in codes and codes[0] != codes[1]
-    is_comparable = are_comparable(saved, present)
-    if is_comparable and codes[0] == codes[1] and _is_all_traced(problem):
-        return None  # the same operations on the same machine
+    if not are_comparable(saved, present):  # a new score then says nothing about the problem
+        run.front.revise(_standing(problem, alone))
+        return None
+    is_same = _is_the_same_code(problem, saved.get("code"))  # the first release saved none
+    if problem.is_noisy and is_same:
+        return None  # the run goes on exactly, and its result is measured on fresh episodes
 
     now = _standing(problem, alone)
     drift = min(abs(fitness - then.fitness) for fitness in _repeats(problem, alone, then, now))
-    # On the host, a lane's luck may depend on the models in the others, as in the first trials.
-    if is_comparable and (problem.fingerprint is not None or problem.trials > SCREENING):
-        random_scores = filter(math.isfinite, saved["probe"]["scores"])
-        lead = abs(then.fitness - max(random_scores, default=0))
-        rounding = _ROUNDING * (abs(then.fitness) + lead)
-        if drift > rounding + (0 if has_changed else _DOUBT * lead):
-            return (
-                f"is from another problem, on which its champion scored {then.fitness:.8g},"
-                f" and not {now.fitness:.8g} as it does now"
-            )
-        if problem.is_noisy and drift <= rounding:
-            return None  # so that the run goes on exactly; a result reports fresh episodes anyway
-    run.front.revise(now)
+    lead = abs(then.fitness - max(filter(math.isfinite, saved["probe"]["scores"]), default=0))
+    rounding = _ROUNDING * (abs(then.fitness) + lead)
+    has_changed = saved.get("code") not in (None, present["code"])
+    allowed = rounding if has_changed else rounding + _DOUBT * lead
+    if drift > allowed and not is_same and _plays_alone(problem):
+        return (
+            f"is from another problem, on which its champion scored {then.fitness:.8g},"
+            f" and not {now.fitness:.8g} as it does now"
+        )
+    # Rounding must not change the course of a run, unless the standing is what a result reports.
+    if drift > rounding or not (problem.is_noisy or is_same):
+        run.front.revise(now)
     return None
 
 
-def _is_all_traced(problem: Noisy) -> bool:
-    return problem.fingerprint is not None and problem.fingerprint.is_complete
+def _is_the_same_code(problem: Noisy, digest: str | None) -> bool:
+    """Beyond doubt, which a callback or a simulator on the host never is."""
+    fingerprint = problem.fingerprint
+    return fingerprint is not None and fingerprint.is_complete and fingerprint.digest == digest
+
+
+def _plays_alone(problem: Noisy) -> bool:
+    """On the host, luck in the first trials may depend on the rivals in the other lanes."""
+    return problem.fingerprint is not None or problem.trials > SCREENING
 
 
 def _standing(problem: Noisy, alone: Models) -> Standing:
@@ -65,7 +70,7 @@ def _repeats(problem: Noisy, alone: Models, then: Standing, now: Standing) -> li
     """The fitness now, by each way in which the saved one may have been measured."""
     if (fresh := problem.confirm(alone[0], alone)) is None:
         return [now.fitness]
-    if problem.trials <= SCREENING or not np.isfinite(now.screening):
+    if problem.trials <= SCREENING or not math.isfinite(now.screening):
         return [now.fitness, fresh[0]]
     # It played the first trials beside its rivals, and only the others alone, as it does now.
     as_before = now.fitness + (then.screening - now.screening) * SCREENING / problem.trials
