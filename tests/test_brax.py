@@ -120,6 +120,24 @@ def test_actions_span_what_the_environment_takes(limits, stretches, expected):
     assert (actions.min(), actions.max()) == expected
 
 
+class Capped(Slider):
+    """Its force is at its greatest long before its control is."""
+
+    def step(self, state, action):
+        return super().step(state, jnp.minimum(action, 0.5))
+
+
+class Still(Slider):
+    def step(self, state, action):
+        return state.replace(reward=action[0])
+
+
+@pytest.mark.parametrize(("kind", "limits"), [(Capped, (0, 10)), (Still, (-3, 3))])
+def test_the_bodys_range_stands_where_trying_it_settles_nothing(kind, limits):
+    actions = Control(kind(limits), steps=4).task.units.labels.actions
+    assert (*actions.low, *actions.high) == limits
+
+
 class Playground(Settled):
     """It has the conventions of MuJoCo Playground."""
 

@@ -57,7 +57,8 @@ class Brax(DeviceSimulator):
         def speeds_after(start: State, action: jax.Array) -> jax.Array:
             # Two steps, as a muscle's force follows its control one step late.
             state = lax.fori_loop(0, 2, lambda _, now: self.dynamics.step(now, action)[0], start)
-            return self.dynamics.unpack(state).pipeline_state.qd
+            body = getattr(self.dynamics.unpack(state), "pipeline_state", None)
+            return getattr(body, "qd", jnp.zeros(1))
 
         in_doubt = (own != usual).any(0)
         beyond = usual * np.where(in_doubt, 2 + 2 * abs(own).max(), 1)
@@ -65,10 +66,16 @@ class Brax(DeviceSimulator):
         actions = np.concatenate([own, usual, beyond])
         speeds = np.asarray(jax.jit(jax.vmap(speeds_after, (None, 0)))(start, actions))
         at_own, at_usual, at_beyond = np.split(speeds, 3)
-        rounding = 1e-4 * abs(at_beyond).max()
-        own_suffices = abs(at_own - at_beyond).max() <= rounding
-        usual_suffices = abs(at_usual - at_beyond).max() <= rounding
-        return bool(own_suffices and (abs(own).max() <= 1 or not usual_suffices))
+
+        def are_alike(first: np.ndarray, second: np.ndarray) -> bool:
+            return bool(abs(first - second).max() <= 1e-4 * abs(at_beyond).max())
+
+        if are_alike(*at_beyond):
+            return True  # nothing moved, so the body's own word stands
+        usual_is_narrower = bool((own[0] <= -1).all() and (own[1] >= 1).all())
+        if usual_is_narrower and are_alike(at_usual, at_beyond):
+            return False
+        return are_alike(at_own, at_beyond)
 
 
 def _control_ranges(env: Any, usual: np.ndarray) -> np.ndarray:
