@@ -43,13 +43,11 @@ def check_inputs(shape: tuple[int, ...], inputs: int, population: int | None = N
 
 def stack_tracers(values: Any) -> Any:
     """A list that holds tracers, which NumPy cannot read, as a JAX array. All else as it is."""
-    is_list = isinstance(values, list | tuple)
-    return jnp.asarray(values) if is_list and _holds_tracers(values) else values
-
-
-def _holds_tracers(tree: Any) -> bool:
-    kinds = set(map(type, jax.tree.leaves(tree)))
-    return any(issubclass(kind, jax.core.Tracer) for kind in kinds)
+    if not isinstance(values, list | tuple):
+        return values
+    kinds = set(map(type, jax.tree.leaves(values)))
+    is_traced = any(issubclass(kind, jax.core.Tracer) for kind in kinds)
+    return jnp.asarray(values) if is_traced else values
 
 
 class _Stepper:
@@ -131,14 +129,15 @@ class Batch(_Stepper):
                 f"for these inputs the state must come from initial_state({rows.shape[1:-1]})"
                 " of the same models"
             )
-        if isinstance(x, jax.Array) or _holds_tracers((self, state)):
+        if isinstance(x, jax.Array):
             return _step(self, state, rows)
         # Outside any jit of the user's, a CPU can have the whole step as one kernel.
         step = _step if self.wide else compiled(_step, Backend.cpu())
         try:
             return jax.tree.map(np.array, step(self, state, rows))
         except (ValueError, jax.errors.TracerArrayConversionError):
-            # A jit refuses an inner one's options, and traces even what it knows the values of.
+            # JAX has no public way to ask whether it is tracing, but these two errors tell.
+            # A jit refuses an inner one's options, and NumPy refuses a tracer.
             return _step(self, state, rows)
 
 
