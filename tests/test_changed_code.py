@@ -165,6 +165,7 @@ def test_each_run_plays_in_the_environment_as_it_is_now():
     with counting_compilations() as events:
         evolve(SMALL, problem, generations=3)
     assert not any("backend_compile" in event for event in events)
+    assert problem.fingerprint.is_complete  # or chaos could pass for a change, in a resumed run
 
 
 def is_traced_for_a_run(problem):

@@ -64,6 +64,12 @@ def drawing(model, key):
     return model(jax.random.normal(key, (2,)))[0]
 
 
+def in_a_loop(limit, step):
+    return lambda *given: jax.lax.while_loop(
+        lambda total: total < limit(*given), lambda total: total + step(*given), 0.0
+    )
+
+
 @pytest.mark.parametrize(("fitness", "is_noisy"), [(ignoring, False), (drawing, True)])
 @pytest.mark.parametrize(
     "wrap",
@@ -73,6 +79,8 @@ def drawing(model, key):
         lambda f: jax.jit(jax.jit(f)),
         lambda f: lambda model, key: jax.lax.cond(model.size > 3, f, f, model, key),
         lambda f: lambda model, key: jax.lax.map(lambda _: jax.jit(f)(model, key), X).sum(),
+        lambda f: in_a_loop(lambda *_: 2, jax.jit(f)),
+        lambda f: in_a_loop(jax.jit(f), lambda *_: 1.0),
     ],
 )
 def test_a_function_is_noisy_only_if_its_key_is_read_at_some_depth(wrap, fitness, is_noisy):

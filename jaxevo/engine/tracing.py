@@ -42,6 +42,8 @@ class Fingerprint:
     def _add(self, value: Any) -> None:
         if value is None or isinstance(value, int | float | complex | str | np.dtype | enum.Enum):
             self._hash.update(f"{value!r},".encode())
+        elif hasattr(value, "key_shape"):  # a random generator, which is a tuple of JAX's functions
+            self._add(value.name)
         elif isinstance(value, tuple | list):
             self._add(len(value))
             for item in value:
@@ -119,7 +121,18 @@ def reads(function: Any, place: int) -> bool:
 
 
 def _is_read_by(equation: Any, from_end: int) -> bool:
+    if equation.primitive.name == "while":
+        return _is_read_by_loop(equation, from_end)
     parts = [part for part in jax.tree.leaves(dict(equation.params)) if hasattr(part, "eqns")]
     if equation.primitive.name not in _PASSING_ON or not parts:
         return True
     return any(reads(part, from_end) for part in parts)
+
+
+def _is_read_by_loop(equation: Any, from_end: int) -> bool:
+    """Its arguments are the condition's constants, the body's constants, and what both carry."""
+    condition, body = equation.params["cond_jaxpr"], equation.params["body_jaxpr"]
+    if (place := len(equation.invars) + from_end) < equation.params["cond_nconsts"]:
+        return reads(condition, place)
+    is_carried = -from_end <= len(equation.outvars)
+    return reads(body, from_end) or (is_carried and reads(condition, from_end))
