@@ -41,6 +41,15 @@ def check_inputs(shape: tuple[int, ...], inputs: int, population: int | None = N
         raise ValueError(f"the model needs an array of shape [{needed}], not {list(shape)}")
 
 
+def stack_tracers(values: Any) -> Any:
+    """A list that holds tracers, which NumPy cannot read, as a JAX array. All else as it is."""
+    if not isinstance(values, list | tuple):
+        return values
+    kinds = set(map(type, jax.tree.leaves(values)))
+    is_traced = any(issubclass(kind, jax.core.Tracer) for kind in kinds)
+    return jnp.asarray(values) if is_traced else values
+
+
 class _Stepper:
     """The calls that a champion answers too, so that one function can score both."""
 
@@ -65,6 +74,8 @@ class Individual(_Stepper):
     size: jax.Array
     inputs: int = dataclasses.field(metadata=STATIC)
     wide: bool = dataclasses.field(metadata=STATIC)
+    # A new one makes JAX trace a user's jitted function of the model again, as it now is.
+    version: Any = dataclasses.field(default=None, metadata=STATIC)
 
     @property
     def remembers(self) -> bool:  # type: ignore[override]
@@ -109,7 +120,8 @@ class Batch(_Stepper):
         return np.zeros((self.count, *shape, self.memory), np.float32) if self.remembers else ()
 
     def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
-        """JAX arrays stay in JAX, and all else comes back in NumPy."""
+        """JAX arrays stay in JAX, as does all that is traced. All else comes back in NumPy."""
+        x = stack_tracers(x)
         rows = x if isinstance(x, jax.Array) else np.asarray(x, np.float32)
         check_inputs(rows.shape, self.inputs, self.count)
         if self.remembers and np.shape(state) != (*rows.shape[:-1], self.memory):
@@ -121,7 +133,12 @@ class Batch(_Stepper):
             return _step(self, state, rows)
         # Outside any jit of the user's, a CPU can have the whole step as one kernel.
         step = _step if self.wide else compiled(_step, Backend.cpu())
-        return jax.tree.map(np.array, step(self, state, rows))
+        try:
+            return jax.tree.map(np.array, step(self, state, rows))
+        except (ValueError, jax.errors.TracerArrayConversionError):
+            # JAX has no public way to ask whether it is tracing, but these two errors tell.
+            # A jit refuses an inner one's options, and NumPy refuses a tracer.
+            return _step(self, state, rows)
 
 
 @jax.jit

@@ -103,6 +103,10 @@ class Front:
         last = self._entries[-1]
         return last.holder.take(np.array([last.place])), last.standing
 
+    def revise(self, standing: Standing) -> None:
+        """Gives the leader another standing."""
+        self._demote(**standing._asdict())
+
     def champion(self) -> Champion:
         """The best model that holds up when the problem checks it."""
         while self._entries:

@@ -10,6 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from jaxevo.engine.devices import Backend
+from jaxevo.engine.tracing import Fingerprint
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.problems.problem import Problem, Standing
@@ -30,6 +31,11 @@ class Noisy(Problem):
     episodes: int  # for each model in each generation
     trials: int
     is_noisy = True
+
+    @property
+    @abc.abstractmethod
+    def fingerprint(self) -> Fingerprint | None:
+        """What the user's code computed as the run began; None if JAX does not run it."""
 
     @abc.abstractmethod
     def play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:

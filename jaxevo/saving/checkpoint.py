@@ -17,7 +17,7 @@ from jaxevo.algorithm import Algorithm, SpentStateError
 from jaxevo.engine import processes
 from jaxevo.interruptions import Interruptions
 from jaxevo.problems.problem import Problem
-from jaxevo.saving import identity, snapshots, storage
+from jaxevo.saving import identity, rescoring, snapshots, storage
 from jaxevo.saving.catalogue import Catalogue
 from jaxevo.saving.claim import Claim
 from jaxevo.settings import Seconds, check
@@ -137,9 +137,12 @@ class Checkpoint:
                 self._claim.note(file)
                 manifest = json.loads(arrays["manifest"].tobytes())
                 if (reason := self._objection(manifest)) is None:
-                    return snapshots.read(manifest["objects"], arrays, self._catalogue)
+                    steps, state = snapshots.read(manifest["objects"], arrays, self._catalogue)
         except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
             reason = f"is damaged, or is not a checkpoint ({type(error).__name__}: {error})"
+        reason = reason or rescoring.rescore(state, manifest["identity"], self._identity)
+        if reason is None:
+            return steps, state
         raise ValueError(f"{self.path} {reason}; it is left as it is, so choose another path")
 
     def _objection(self, manifest: dict[str, Any]) -> str | None:
