@@ -18,6 +18,7 @@ BY_ORDER = {
     "nndt without elites": (NNDT(population=40, restart_after=3, elitism=False), PARITY),
     "gp": (GP(population=40), PARITY),
     "mgg": (GP(population=40, selection="mgg"), PARITY),
+    # These two read the table's errors, and must not mix them with the fitness.
     "learning gp": (LearningGP(population=40), PARITY),
     "sums": (SumOfBlocks(population=40), TABLE),
 }
