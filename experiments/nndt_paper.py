@@ -37,11 +37,12 @@ PARITY = {name: (XOR[name][0], "") for name in ("`NNDT.paper()`", "`NNDT()`")}
 register_jitable(pole.rates)
 register_jitable(pole.control_step)
 steps_balanced = numba.njit(pole.steps_balanced)
+unshaken = numba.njit(lambda value: value)
 
 
 def lasts_in_float64(network: Network) -> bool:
     model = numba.cfunc("f8(f8, f8, f8, f8, f8, f8)")(exported(network))
-    return steps_balanced(model, 100_000) == 100_000
+    return steps_balanced(model, 100_000, unshaken) == 100_000
 
 
 def table(title: str, problem: problems.Problem, methods: dict, count: int) -> dict[str, Runs]:
