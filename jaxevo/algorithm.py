@@ -92,7 +92,7 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
             _check_shape(fitness, count)
             scores = Scores(fitness, np.zeros(count, bool))
         check_scores(scores, count)
-        if count == self.population and scores.fitness.max() == -np.inf:
+        if count == self.population and scores.fitness[0] == -np.inf == scores.fitness.max():
             raise ValueError("every score is NaN or infinite, so no model can be preferred")
         return self.advance(state, scores)
 

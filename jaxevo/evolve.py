@@ -11,6 +11,7 @@ from signal import SIGINT, SIGTERM
 from typing import Any
 
 import jax
+import numpy as np
 
 from jaxevo import rescue
 from jaxevo.algorithm import Algorithm, Initial
@@ -92,7 +93,8 @@ def evolve(
     def after_error() -> Result:
         return run.result(_last_champion(run), "error", target, backend.name, run.seconds)
 
-    with Interruptions() as signals, rescue.offering(after_error, lambda: run.evaluations > 0):
+    signals = Interruptions(_urgent_signals(is_saved=keeper is not None))
+    with signals, rescue.offering(after_error, lambda: run.evaluations > 0):
         with keeper or contextlib.nullcontext(), bar:
             reason = _go_on(run, backend, started, limits, keeper, announce, signals, clock)
             for report in run.unfinished():
@@ -118,17 +120,15 @@ def _go_on(
     clock: Timekeeper,
 ) -> Reason:
     """Takes steps until there is a reason to stop."""
-    # SIGKILL follows SIGTERM before long. Only other processes are worth waiting for then.
-    urgent = () if jax.process_count() > 1 else (SIGTERM,) if keeper else (SIGINT, SIGTERM)
     clock.search_begins()
     try:
         reason = limits.reason_to_stop(run, started)
         while (reason := _agreed("interrupted" if signals.received else reason)) is None:
-            report = run.step(backend, started, signals.at_once(urgent))
+            report = run.step(backend, started, signals.droppable)
             clock.batch_ends()
             if keeper:
                 keeper.update(run)
-            with signals.at_once(urgent):
+            with signals.droppable:
                 reason = limits.reason_to_stop(run, started)
                 if report and announce(report):
                     reason = reason or "callback"
@@ -141,10 +141,18 @@ def _go_on(
     return reason
 
 
+def _urgent_signals(is_saved: bool) -> tuple[int, ...]:
+    """Those that do not wait for the batch to be scored."""
+    if jax.process_count() > 1:
+        return ()  # the other processes wait for this one's share
+    # SIGKILL follows SIGTERM before long, whereas Ctrl-C can be pressed again.
+    return (SIGTERM,) if is_saved else (SIGINT, SIGTERM)
+
+
 def _is_true(answer: Any) -> bool:
     """NumPy's and JAX's True count too, but not a count, such as `file.write` returns."""
-    is_boolean_scalar = getattr(answer, "dtype", None) == bool and answer.shape == ()  # noqa: E721
-    return answer is True or (is_boolean_scalar and bool(answer))
+    is_numpy_or_jax = isinstance(answer, np.bool_ | np.ndarray | jax.Array)
+    return (answer.tolist() if is_numpy_or_jax else answer) is True
 
 
 def _last_champion(run: Run) -> Champion:

@@ -1,11 +1,10 @@
 """Ctrl-C and SIGTERM, held back until the work is in a state that can be kept."""
 
-import contextlib
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from signal import SIGINT, SIGTERM
 from typing import Any, Self
 
@@ -15,26 +14,32 @@ _USUAL_HANDLERS: dict[signal.Signals, Any] = {
 }
 
 
+class Droppable:
+    """A `with` block of work that can be given up halfway, which urgent signals end at once."""
+
+    def __init__(self, urgent: Collection[int]) -> None:
+        self._urgent = urgent
+        self.ended_by: Collection[int] = ()
+
+    def __enter__(self) -> None:
+        self.ended_by = self._urgent
+
+    def __exit__(self, *_: Any) -> None:
+        self.ended_by = ()
+
+
 class Interruptions:
     """In a `with` block, a signal only sets `received`, and a second Ctrl-C raises.
 
+    Within `droppable`, the `urgent` signals raise KeyboardInterrupt the first time.
     A signal that the program already handles or ignores is left to it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, urgent: Collection[int] = ()) -> None:
         self.received: set[int] = set()
-        self._urgent: Collection[int] = ()
+        self.droppable = Droppable(urgent)
         self._taken: list[signal.Signals] = []
         self._process = os.getpid()
-
-    @contextlib.contextmanager
-    def at_once(self, signals: Collection[int]) -> Iterator[None]:
-        """For work that can be dropped halfway: these signals raise KeyboardInterrupt in it."""
-        try:
-            self._urgent = signals
-            yield
-        finally:
-            self._urgent = ()
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
@@ -59,7 +64,7 @@ class Interruptions:
         self.received.add(number)
         if is_repeated and number == SIGTERM:
             return  # `timeout` sends it twice
-        if is_repeated or number in self._urgent:
+        if is_repeated or number in self.droppable.ended_by:
             raise KeyboardInterrupt
 
     def _hand_back(self) -> None:

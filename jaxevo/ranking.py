@@ -34,7 +34,7 @@ def merit(fitness: np.ndarray, known_range: tuple[float, float] | None = None) -
     """Fitness from 0 to 1, within the problem's range or else the generation's."""
     worst, best = known_range or (fitness[fitness > -np.inf].min(), fitness.max())
     span = best / 2 - worst / 2  # halved, so that it cannot overflow
-    return np.clip((fitness / 2 - worst / 2) / span, 0, 1) if span else np.zeros(len(fitness))
+    return ((fitness / 2 - worst / 2) / span).clip(0, 1) if span else np.zeros(len(fitness))
 
 
 def apportion(weights: np.ndarray, total: int) -> np.ndarray:
@@ -43,5 +43,5 @@ def apportion(weights: np.ndarray, total: int) -> np.ndarray:
         weights = np.ones(len(weights))
     exact = total * weights / weights.sum()
     shares = exact.astype(np.int64)
-    shares[np.argsort(shares - exact, kind="stable")[: total - shares.sum()]] += 1
+    shares[(shares - exact).argsort(kind="stable")[: total - shares.sum()]] += 1
     return shares

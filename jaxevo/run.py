@@ -53,7 +53,8 @@ class Run:
         with droppable:
             seed = int(self.seed) << 40 | len(self.history)
             scores = self.problem.evaluate(models, backend, seed)
-            scored, front = scores.models or models, copy.copy(self.front)
+            scored = models if scores.models is None else scores.models
+            front = copy.copy(self.front)  # so that a champion is never left half checked
             front.consider(scored, scores, backend)
         self.front = front
         try:
@@ -65,11 +66,11 @@ class Run:
         self.is_whole = False
         self.state, self.scored = state, scored
         # A batch need not divide the population, so a generation may end past its last model.
-        is_last = len(models) >= self.algorithm.population - self._into_generation
-        self.evaluations += len(models)
+        count, population = len(scores.fitness), self.algorithm.population
+        is_last = self.evaluations % population + count >= population
+        self.evaluations += count
         self.evaluated_size += int(models.sizes.sum())
         self.fitness.append(scores.fitness)
-        self.worst = float(scores.fitness[scores.fitness > -np.inf].min(initial=self.worst))
         self.durations = self.durations[1], time.perf_counter() - began
         self.seconds = time.perf_counter() - started
         if is_last:
@@ -84,20 +85,19 @@ class Run:
             raise TypeError(f"ask must give a population of at least one model, not {models!r}")
         models.check()
 
-    @property
-    def _into_generation(self) -> int:
-        return self.evaluations % self.algorithm.population
-
     def _bearable(self, scores: Scores) -> Scores:
         """A later generation with no finite score, as from one broken episode, counts as a tie.
 
         It is at the worst score so far, so that it is no record, whatever the scores' offset.
         """
-        is_generation = len(scores.fitness) >= self.algorithm.population
-        if self.evaluations and is_generation and scores.fitness.max() == -np.inf:
-            worst = self.worst if self.worst < np.inf else self.front.fitness  # in a released file
-            return dataclasses.replace(scores, fitness=np.full(len(scores.fitness), worst))
-        return scores
+        fitness = scores.fitness
+        if (lowest := fitness.min()) == -np.inf:
+            lowest = fitness.min(where=fitness > -np.inf, initial=np.inf)
+        self.worst = min(self.worst, float(lowest))
+        if lowest < np.inf or not self.evaluations or len(fitness) < self.algorithm.population:
+            return scores
+        worst = self.worst if self.worst < np.inf else self.front.fitness  # in a released file
+        return dataclasses.replace(scores, fitness=np.full(len(fitness), worst))
 
     def unfinished(self) -> list[Report]:
         """A report on the generation that is under way, if there is one."""
@@ -127,7 +127,8 @@ class Run:
 
     def report(self) -> Report:
         """On the generation that is under way."""
-        fitness, sizes = np.concatenate(self.fitness), self.members().sizes
+        fitness = np.concatenate(self.fitness) if len(self.fitness) > 1 else self.fitness[0]
+        sizes = self.members().sizes
         finite = fitness[fitness > -np.inf]
         return Report(
             generation=len(self.history) + 1,

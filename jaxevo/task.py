@@ -40,12 +40,12 @@ class Scores:
     models: Any = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        fitness = real_numbers("fitness", self.fitness)
-        if np.shape(self.solved) not in ((), fitness.shape):
-            raise ValueError(f"solved must have shape {fitness.shape}, not {np.shape(self.solved)}")
+        fitness, solved = real_numbers("fitness", self.fitness), np.asarray(self.solved, bool)
+        if solved.shape not in ((), fitness.shape):
+            raise ValueError(f"solved must have shape {fitness.shape}, not {solved.shape}")
         finite = np.isfinite(fitness)
         object.__setattr__(self, "fitness", np.where(finite, fitness, -np.inf))
-        object.__setattr__(self, "solved", self.solved & finite)
+        object.__setattr__(self, "solved", solved & finite)
 
     def winner(self) -> int:
         """The fittest solver, or the fittest model if none solves the problem."""

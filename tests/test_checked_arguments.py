@@ -480,6 +480,15 @@ def test_models_that_an_algorithm_spoils_in_place_are_not_scored(base):
         evolve(Spoiler(population=COUNT), problems.Parity(4), generations=2)
 
 
+def test_a_tree_beyond_max_size_is_not_bred():
+    forest, language = GP(population=COUNT).first_trees(TASK, 0, (), 20)
+    trees = parts.Trees(forest, dataclasses.replace(language, max_size=3), TASK)
+    with pytest.raises(ValueError, match="nodes, and max_size is 3"):
+        trees.varied(np.random.default_rng(0), parts.Recipe([0], [1], [parts.UNCHANGED]), 2, 0.5)
+    with pytest.raises(ValueError, match="nodes, and max_size is 3"):
+        GP(population=COUNT).tell(parts.GPState(0, 0, trees), np.zeros(COUNT))
+
+
 # Valid arguments
 
 

@@ -18,7 +18,7 @@ class Census(NamedTuple):
     @classmethod
     def of(cls, fitness: np.ndarray, species: np.ndarray) -> "Census":
         sizes = np.bincount(species)
-        living = np.flatnonzero(sizes)
+        living = sizes.nonzero()[0]
         return cls(
             best_first(fitness, species), living, sizes[living], (sizes.cumsum() - sizes)[living]
         )
@@ -52,7 +52,8 @@ class Lineages(NamedTuple):
             new, self.named + new.cumsum() - 1, self.names[census.living]
         )
         counted = tuple(zip(later.names[:count].tolist(), census.sizes.tolist(), strict=True))
-        return later._replace(named=self.named + int(new.sum()), counted=counted)
+        named = self.named + int(np.count_nonzero(new))
+        return Lineages(later.records, later.stalls, later.names, named, counted)
 
     def restarted(self) -> "Lineages":
         return Lineages.blank(len(self.records))._replace(named=self.named, counted=self.counted)

@@ -174,4 +174,5 @@ def kind_of(genomes: Genomes, node: int) -> int:
 
 def scratch_for(genomes: Genomes, rows: int) -> np.ndarray:
     """Work space for kernels: [rows, the most genes that any of the genomes has room for]."""
-    return np.empty((rows, int(np.diff(genomes.starts).max(initial=0)) + 16), np.int64)
+    rooms = genomes.starts[1:] - genomes.starts[:-1]
+    return np.empty((rows, int(rooms.max(initial=0)) + 16), np.int64)

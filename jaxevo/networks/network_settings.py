@@ -63,7 +63,7 @@ class NetworkSettings(LearningSettings):
 
     def parents(self, asked: Networks, scores: Scores) -> Genomes:
         """With what they learned, if that is inherited."""
-        return (scores.models if self.lamarckian and scores.models else asked).genomes
+        return (scores.models if self.lamarckian and scores.models is not None else asked).genomes
 
     def vary_activations(
         self, rng: np.random.Generator, children: Genomes, elites: np.ndarray

@@ -218,7 +218,7 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         """Equation 10, or its form by rank, from the fitness and merit of each species."""
         if self.shares == "fitness":
             return apportion(merits, self.population)
-        ranks = 1 + np.argsort(np.argsort(-fitness, kind="stable"))
+        ranks = 1 + (-fitness).argsort(kind="stable").argsort()
         return apportion(1 / ranks**2, self.population)
 
     def topology_chance(

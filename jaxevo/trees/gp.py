@@ -67,22 +67,23 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
     def members(self, state: GPState, scored: Models) -> Models:
         if state.residents is None:
             return scored
-        return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest, trusted=True)
+        return cast(Trees, scored).with_forest(state.residents.forest)
 
     def advance(self, state: GPState, scores: Scores) -> GPState:
-        check_scores(scores, len(state.trees))
+        trees, count = state.trees, len(state.trees)
+        check_scores(scores, count)
+        if self.lamarckian and scores.models is not None:
+            trees = scores.models
         if not is_built_in(self):
-            state.trees.check()  # a subclass may have edited them in place
+            trees.check()  # a subclass may have edited them in place
         if state.residents:
             state.residents.take_turn(state.evaluations)
-        trees, evaluations = state.trees, state.evaluations + len(state.trees)
-        forest = scores.models.forest if self.lamarckian and scores.models else trees.forest
+        evaluations = state.evaluations + count
         lesson = self.lesson(trees.task, evaluations // self.population)
-        trees = Trees(forest, trees.language, trees.task, lesson=lesson, trusted=True)
+        trees = Trees(trees.forest, trees.language, trees.task, lesson=lesson, trusted=True)
         rng = generator(state.seed, evaluations)
         if self.selection == "mgg":
-            state = dataclasses.replace(state, evaluations=evaluations, trees=trees)
-            return self._next_batch(rng, state, scores.fitness)
+            return self._next_batch(rng, state, trees, scores.fitness)
         recipe = self._by_tournaments(rng, scores.fitness, state.trees.sizes)
         children = self._children(rng, trees, recipe)
         return dataclasses.replace(state, evaluations=evaluations, trees=children)
@@ -102,22 +103,29 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         recipe.recipients[0], recipe.donors[0], recipe.mutations[0] = ranked[0], NO_DONOR, UNCHANGED
         return recipe
 
-    def _next_batch(self, rng: np.random.Generator, state: GPState, fitness: np.ndarray) -> GPState:
-        forest, residents, standing = state.trees.forest, state.residents, state.fitness
+    def _next_batch(
+        self, rng: np.random.Generator, state: GPState, scored: Trees, fitness: np.ndarray
+    ) -> GPState:
+        residents, standing = state.residents, state.fitness
         if residents is None or standing is None or state.parents is None:
-            residents, standing = mgg.Residents.of(forest, len(fitness)), fitness.copy()
+            residents, standing = mgg.Residents.of(scored.forest, len(fitness)), fitness.copy()
         else:
             recipients, donors = state.parents
             wins, donor_loses = mgg.contest(-fitness, -standing[recipients], -standing[donors])
             places = np.where(donor_loses, donors, recipients)[wins]
-            newcomers = select(forest, state.trees.trees_of(np.flatnonzero(wins)))
-            residents.replace(state.trees.trees_of(places), newcomers)
+            newcomers = select(scored.forest, scored.trees_of(wins.nonzero()[0]))
+            residents.replace(scored.trees_of(places), newcomers)
             standing[places] = fitness[wins]
-        parents = residents.draw_pairs(rng, self.batch, state.evaluations)
-        standing_trees = dataclasses.replace(state.trees, forest=residents.forest, trusted=True)
-        children = self._children(rng, standing_trees, self._recipe(rng, *parents))
+        evaluations = state.evaluations + len(fitness)
+        parents = residents.draw_pairs(rng, self.batch, evaluations)
+        recipe = self._recipe(rng, *parents)
         return dataclasses.replace(
-            state, trees=children, residents=residents, fitness=standing, parents=parents
+            state,
+            evaluations=evaluations,
+            trees=self._children(rng, scored.with_forest(residents.forest), recipe),
+            residents=residents,
+            fitness=standing,
+            parents=parents,
         )
 
     def _recipe(
@@ -141,4 +149,4 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
             recipe = Recipe(parents.trees_of(recipe.recipients), donors, mutations)
         grammar = parents.language.grammar
         forest = vary(rng, parents.forest, recipe, grammar, self.mutation_depth, self.inner_bias)
-        return Trees(forest, parents.language, parents.task, lesson=parents.lesson, trusted=True)
+        return parents.with_forest(forest)

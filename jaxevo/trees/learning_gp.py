@@ -106,7 +106,7 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
         return state.trees
 
     def members(self, state: LearningState, scored: Models) -> Trees:
-        return dataclasses.replace(cast(Trees, scored), forest=state.residents.forest, trusted=True)
+        return cast(Trees, scored).with_forest(state.residents.forest)
 
     def details(self, state: LearningState) -> dict[str, Any]:
         return {

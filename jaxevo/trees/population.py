@@ -71,6 +71,9 @@ class Trees(Models):
         sizes = sizes_of(self.forest)
         return sizes if self.task.outputs == 1 else sizes.reshape(-1, self.task.outputs).sum(1)
 
+    def __len__(self) -> int:
+        return len(self.forest.roots) // self.task.outputs
+
     def nodes_of(self, tree: int) -> np.ndarray:
         """A view of one tree's nodes, in prefix order."""
         root = self.forest.roots[tree]
@@ -78,6 +81,8 @@ class Trees(Models):
 
     def trees_of(self, members: np.ndarray) -> np.ndarray:
         """The indices in the forest of these members' trees."""
+        if self.task.outputs == 1:
+            return members
         return (members[:, None] * self.task.outputs + np.arange(self.task.outputs)).ravel()
 
     def model(self, index: int) -> Tree:
@@ -90,6 +95,11 @@ class Trees(Models):
     def take(self, members: Any) -> "Trees":
         forest = compact(select(self.forest, self.trees_of(positions(members, len(self)))))
         return Trees(forest, self.language, self.task, table=self.table, trusted=True)
+
+    def with_forest(self, forest: Forest) -> "Trees":
+        """For a forest that our own operators made, as it is not checked."""
+        language, task = self.language, self.task
+        return Trees(forest, language, task, table=self.table, lesson=self.lesson, trusted=True)
 
     def without_table(self) -> "Trees":
         if self.language.boolean:

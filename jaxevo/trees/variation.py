@@ -62,7 +62,7 @@ def vary(
 ) -> Forest:
     """With chance `inner_bias` a cut avoids the leaves; otherwise it is uniform over all nodes."""
     sizes = sizes_of(parents)
-    if (largest := sizes.max(initial=0)) > grammar.max_size:  # as one that a subclass put in
+    if (largest := sizes.max(initial=0)) > grammar.max_size:  # as one that a user put in
         raise ValueError(f"a tree has {largest:,} nodes, and max_size is {grammar.max_size:,}")
     sprouts = growth.sprouts(rng, recipe.mutations == SUBTREE, grammar, mutation_depth)
     children = room_for_children(sizes, recipe[:2], sprouts, 0, grammar.max_size)
