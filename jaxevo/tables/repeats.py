@@ -1,0 +1,88 @@
+"""Rows that repeat: merging them, and telling whether the repeats are evidence."""
+
+import numpy as np
+
+_CERTAIN = 10_000  # the observations that a row of a whole truth table counts as
+_GLANCE = 100  # rows, which show at once that most columns have too many values
+
+
+def merge(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The distinct rows that have weight, in order of a hash of their values.
+
+    Returns their indices, their summed weights, and each given row's place among them, or -1.
+    """
+    columns, kept = [*x.T, *y.T], np.flatnonzero(weights)
+    hashes = _hashes(columns, kept)
+    order = np.argsort(hashes, kind="stable")
+    rows, hashes = kept[order], hashes[order]
+
+    repeats = 1 + np.flatnonzero(hashes[1:] == hashes[:-1])
+    for column in columns:
+        repeats = repeats[column[rows[repeats]] == column[rows[repeats - 1]]]
+    is_first = np.ones(len(rows), bool)
+    is_first[repeats] = False
+    places = np.full(len(x), -1, np.int32)
+    places[rows] = is_first.cumsum() - 1
+    return rows[is_first], np.add.reduceat(weights[rows], np.flatnonzero(is_first)), places
+
+
+def _hashes(columns: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    hashes = np.zeros(len(rows), np.uint64)
+    for column in columns:
+        halves = column[rows] / 2
+        unit = (halves - halves.min()) / (np.ptp(halves) or 1)  # the same in any units
+        hashes = (hashes ^ unit.astype(np.float32).view(np.uint32)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def copies(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[rows] the independent observations that each of these distinct rows stands for.
+
+    A row that was copied or weighted is still one observation. There are two exceptions.
+    """
+    is_whole = (weights == np.round(weights)).all() and weights.sum() < 2**53
+    if _is_truth_table(x, y, is_whole and weights.min() > 1):
+        return np.full(len(x), _CERTAIN)
+    if is_whole and weights.max() > weights.min() and _is_tally(x, y):
+        return weights / np.gcd.reduce(weights.astype(int))
+    return np.ones(len(x))
+
+
+def _is_truth_table(x: np.ndarray, y: np.ndarray, is_repeated: bool) -> bool:
+    """Every combination of categories is there, with one sure answer: nothing is unseen."""
+    if _combinations(x, most_levels=2) != len(x) or _distinct(x) < len(x):
+        return False
+    return is_repeated or _distinct(y) <= max(2, len(y) / 2)
+
+
+def _is_tally(x: np.ndarray, y: np.ndarray) -> bool:
+    """Inputs and targets each take so few values that separate observations can coincide."""
+    if _distinct(y) > 0.9 * len(y):
+        return False
+    return _distinct(x) <= 0.9 * len(x) or _combinations(x, len(x) // 2) <= 2 * len(x)
+
+
+def _distinct(rows: np.ndarray) -> int:
+    return len(np.unique(_hashes([*rows.T], np.arange(len(rows)))))
+
+
+def _combinations(x: np.ndarray, most_levels: int) -> float:
+    """Of the columns' values, or infinity if there are far more than rows.
+
+    Neighbouring flags that are never set together count as one column of categories.
+    """
+    count, flags, taken = 1, 0, np.zeros(len(x), bool)  # the last two are of the present group
+    for column in x.T:
+        if len(np.unique(column[:_GLANCE])) > most_levels or count > 2 * len(x):
+            return np.inf
+        if (levels := len(np.unique(column))) > most_levels:
+            return np.inf
+        if levels != 2:
+            count *= levels
+            continue
+        is_set = column == column.max()
+        if (is_set & taken).any():
+            count, flags, taken = count * (flags + (not taken.all())), 0, np.zeros(len(x), bool)
+        flags, taken = flags + 1, taken | is_set
+    return count * (flags + (not taken.all()))
