@@ -36,15 +36,19 @@ class NamedFunction(Settings):
                 f"the python form of {self.name} may use only {allowed}, not {self.python!r}"
             )
         if not self.built_in:
-            self.fingerprint()  # so that one which JAX cannot trace is refused now
+            self._trace()  # so that one which JAX cannot trace is refused now
 
     def fingerprint(self) -> Fingerprint:
         """What a user's own function computes at present."""
+        return Fingerprint(self._trace())
+
+    def _trace(self) -> Any:
+        """This works within another trace too, whose values a fingerprint could not read."""
         kind = "uint32" if getattr(self, "boolean", False) else "float32"
         arguments = [jax.ShapeDtypeStruct((), kind)] * self.arity
         try:
             # JAX keeps the trace of a function that it has seen, so it is given a new one.
-            return Fingerprint(jax.make_jaxpr(lambda each: self.function(*each))(arguments))
+            return jax.make_jaxpr(lambda each: self.function(*each))(arguments)
         except jax.errors.JAXTypeError as error:
             raise TypeError(
                 f"JAX cannot trace the function of {self.name}: use jax.numpy in place of numpy"
