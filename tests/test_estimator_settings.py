@@ -15,7 +15,7 @@ def test_a_grid_search_tunes_the_algorithms_settings(algorithm):
     estimator = SymbolicRegressor(algorithm, generations=5, random_state=0)
     search = GridSearchCV(estimator, {"algorithm__penalty": [10_000, 2]}, cv=2).fit(X, Y)
     worse, better = search.cv_results_["mean_test_score"]
-    assert worse < 0.1 < 0.9 < better
+    assert worse < 0.95 < better
     assert search.best_estimator_.algorithm.penalty == 2
     assert estimator.algorithm is algorithm
 

@@ -44,7 +44,7 @@ def map_models(
     members = positions(... if members is None else members, len(models))
     if not len(members):
         raise ValueError("map_models needs at least one model")
-    own = jax.tree.map(np.asarray, own)
+    own = jax.tree.map(_as_jax_takes_it, own)
     for array in jax.tree.leaves(own):
         if array.shape[:1] != members.shape:
             raise ValueError(
@@ -55,3 +55,9 @@ def map_models(
     return tiling.map_models(
         function, models, backend, members=members, own=own, shared=shared, **layout
     )
+
+
+def _as_jax_takes_it(values: Any) -> np.ndarray:
+    """Narrowed now, since later the cast would also read the stale memory of unused tiles."""
+    array = np.asarray(values)
+    return array.astype(jax.dtypes.canonicalize_dtype(array.dtype), copy=False)
