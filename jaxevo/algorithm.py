@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxevo.engine import memory
+from jaxevo.functions import drop_stale_code, own_functions
 from jaxevo.model import Model
 from jaxevo.models import Models
 from jaxevo.settings import Seed, Settings, check
@@ -16,6 +17,10 @@ from jaxevo.task import Scores, Task
 
 State = TypeVar("State")
 Initial = Model | Iterable[Model]
+
+
+class SpentStateError(ValueError):
+    """A state that `tell` changes in place has been used again."""
 
 
 class Algorithm(Settings, abc.ABC, Generic[State]):
@@ -49,6 +54,7 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
     def begin(self, task: Task, seed: int, initial: Initial = ()) -> State:
         """Checks the request, and then starts."""
         check("seed", seed, Seed)
+        drop_stale_code(own_functions(self))
         if self.population > (most := memory.limit() // self.bytes_each(task)):
             raise MemoryError(
                 f"a population of {self.population:,} needs about"
@@ -86,16 +92,13 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
 
     def tell(self, state: State, scores: Scores | ArrayLike) -> State:
         """Takes one score for each asked model. Higher is better; NaN and infinities rank last."""
+        count = len(self.ask(state))
         if not isinstance(scores, Scores):
             fitness = np.asarray(scores, np.float64)
-            scores = Scores(fitness, np.zeros(fitness.shape, bool))
-        expected = (len(self.ask(state)),)
-        if scores.fitness.shape != expected:
-            raise ValueError(
-                f"tell needs one score for each model, in shape {expected},"
-                f" but got shape {scores.fitness.shape}"
-            )
-        if expected == (self.population,) and scores.fitness.max() == -np.inf:
+            _check_shape(fitness, count)
+            scores = Scores(fitness, np.zeros(count, bool))
+        check_scores(scores, count)
+        if count == self.population and scores.fitness[0] == -np.inf == scores.fitness.max():
             raise ValueError("every score is NaN or infinite, so no model can be preferred")
         return self.advance(state, scores)
 
@@ -106,3 +109,18 @@ class Algorithm(Settings, abc.ABC, Generic[State]):
     def details(self, state: State) -> dict[str, Any]:
         """This algorithm's own figures for a generation's report."""
         return {}
+
+
+def check_scores(scores: Scores, count: int) -> None:
+    """A subclass may call `advance` with scores of its own, whose indices would reach kernels."""
+    _check_shape(scores.fitness, count)
+    if scores.models is not None and len(scores.models) != count:
+        raise ValueError(f"the scores are of {len(scores.models):,} models, not {count:,}")
+
+
+def _check_shape(fitness: np.ndarray, count: int) -> None:
+    if fitness.shape != (count,):
+        raise ValueError(
+            f"tell needs one score for each model, in shape {(count,)},"
+            f" but got shape {fitness.shape}"
+        )

@@ -8,8 +8,7 @@ import time
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +17,7 @@ from jaxevo.algorithm import Algorithm
 from jaxevo.choosing.choice import Choice
 from jaxevo.choosing.families import Family, Formulas, Networks
 from jaxevo.choosing.fitting import Fitter
+from jaxevo.estimator_settings import WithAlgorithm, seed_for
 from jaxevo.evolve import evolve
 from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
@@ -33,7 +33,7 @@ from jaxevo.trees.tree import Tree
 DEFAULT_SECONDS = 60  # with neither limit given, this cuts the default generations short
 
 
-class _Evolved(BaseEstimator):
+class _Evolved(WithAlgorithm):
     """Args:
         algorithm: the search and its settings.
         generations: the most to run.
@@ -41,7 +41,7 @@ class _Evolved(BaseEstimator):
         loss: as for `problems.Regression` or `problems.Classification`; None for their default.
         max_size: the largest model that may be chosen.
         random_state: with a limit in generations alone, one value gives one result.
-        checkpoint: a file to save the search in, and to resume from; it needs a `random_state`.
+        checkpoint: a file to save the search in, and to resume from.
         progress: show a progress bar.
 
     Attributes:
@@ -90,7 +90,7 @@ class _Evolved(BaseEstimator):
         generations, seconds = self.generations, self.seconds
         if generations is seconds is None:
             generations, seconds = default_generations, DEFAULT_SECONDS
-        seed = int(check_random_state(self.random_state).randint(2**31))
+        seed = seed_for(self.random_state, self.checkpoint)
 
         def search(posed: Supervised, share: float, kept_back: float) -> Result:
             left = None
@@ -175,6 +175,9 @@ class _Symbolic(_Evolved):
     _algorithms = SumOfBlocks, GP, LearningGP
     best_: Tree
 
+    def _default_algorithm(self) -> Algorithm:
+        return SumOfBlocks(max_size=min(self.max_size or 100, 2000))
+
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
         most = self.max_size or self._default_size(problem)
         most = min(max(most, 5 * problem.task.outputs), 2000)
@@ -208,6 +211,9 @@ class SymbolicClassifier(_Classifier, _Symbolic):
 
 class _Network(_Evolved):
     _algorithms = NNDT, NEAT
+
+    def _default_algorithm(self) -> Algorithm:
+        return NNDT.for_tables()
 
     def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
         return self.algorithm or NNDT.for_tables(), 100

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from jaxevo.indices import real_numbers
 from jaxevo.settings import Between, Settings
 from jaxevo.units import Units
 
@@ -39,9 +40,12 @@ class Scores:
     models: Any = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        finite = np.isfinite(self.fitness)
-        object.__setattr__(self, "fitness", np.where(finite, self.fitness, np.float64(-np.inf)))
-        object.__setattr__(self, "solved", self.solved & finite)
+        fitness, solved = real_numbers("fitness", self.fitness), np.asarray(self.solved, bool)
+        if solved.shape not in ((), fitness.shape):
+            raise ValueError(f"solved must have shape {fitness.shape}, not {solved.shape}")
+        finite = np.isfinite(fitness)
+        object.__setattr__(self, "fitness", np.where(finite, fitness, -np.inf))
+        object.__setattr__(self, "solved", solved & finite)
 
     def winner(self) -> int:
         """The fittest solver, or the fittest model if none solves the problem."""

@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -16,7 +17,7 @@ import jax
 import jaxevo
 from jaxevo import problems
 from jaxevo.algorithm import Algorithm
-from jaxevo.cli import BAD_INPUT, INTERRUPTED, files, table_options
+from jaxevo.cli import BAD_INPUT, INTERRUPTED, files, starting, table_options
 from jaxevo.evolve import evolve
 from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
@@ -53,14 +54,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _set_up_jax()
     try:
         files.check(options)
-        return options.command(options)
+        if hasattr(options, "target"):
+            importlib.import_module("jaxevo.estimators")  # now, while imports are guarded
+        starting.lift_guard()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"jaxevo: {message}", file=sys.stderr)
+            return options.command(options)
     except BrokenPipeError:  # as when piped to `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
         parser.error(str(error))
     except KeyboardInterrupt:
-        print("jaxevo: interrupted before there was a result", file=sys.stderr)
+        print(starting.NO_RESULT, file=sys.stderr)
         return INTERRUPTED
 
 
@@ -102,10 +108,19 @@ def _module(name: str) -> ModuleType:
 def _set_up_jax() -> None:
     """For this process only: small CPU work stays on its thread, and compiled code is kept."""
     jax.config.update("jax_cpu_enable_async_dispatch", False)
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        jax.config.update("jax_compilation_cache_dir", str(cache / "jaxevo"))
+    if jax.config.values["jax_compilation_cache_dir"] is None and (cache := _cache_folder()):
+        jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def _cache_folder() -> Path | None:
+    """None where the user has no home, or none that can be written."""
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jaxevo"
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    return folder if os.access(folder, os.W_OK) else None
 
 
 def _problem(name: str) -> problems.Problem:
@@ -119,15 +134,21 @@ def _problem(name: str) -> problems.Problem:
 
 def _run(options: argparse.Namespace) -> int:
     settings = {} if options.population is None else {"population": options.population}
-    result = evolve(
-        ALGORITHMS[options.algorithm](**settings),
-        _problem(options.problem),
-        seed=options.seed,
-        generations=options.generations,
-        seconds=options.seconds,
-        checkpoint=options.checkpoint,
-        progress=sys.stderr.isatty(),
-    )
+    try:
+        result = evolve(
+            ALGORITHMS[options.algorithm](**settings),
+            _problem(options.problem),
+            seed=options.seed,
+            generations=options.generations,
+            seconds=options.seconds,
+            checkpoint=options.checkpoint,
+            progress=sys.stderr.isatty(),
+        )
+    except Exception as error:
+        if best_so_far := getattr(error, "best_so_far", None):
+            rescued = best_so_far()
+            files.write(options, rescued.best, rescued.history)
+        raise
     try:
         print(_as_json(result) if options.json else result)
     finally:  # a closed pipe must not cost the files

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxevo.indices import check_generator, one_each, whole_numbers
 from jaxevo.learning import LearningSettings, Lesson
 from jaxevo.model import Model
 from jaxevo.networks import activations
@@ -15,8 +16,10 @@ from jaxevo.networks.genomes import Anatomy, Genomes, first_genomes, first_hidde
 from jaxevo.networks.network import Network
 from jaxevo.networks.population import Networks, output_activation, units_of
 from jaxevo.networks.topology import mutate_activations
-from jaxevo.settings import PopulationSize, Share, Size
+from jaxevo.settings import PopulationSize, Share, Size, is_built_in
 from jaxevo.task import Scores, Task
+
+_MOST_HIDDEN = 100_000  # in a first network
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,10 @@ class NetworkSettings(LearningSettings):
         """The champions, then random networks of which the i-th has `hidden[i]` hidden nodes."""
         if self.recurrent and task.has_rows:
             raise ValueError("a table's rows have no order to remember; set recurrent=False")
+        check_generator(rng)
+        hidden = whole_numbers("hidden", hidden, 0, _MOST_HIDDEN)
+        if len(hidden) < max(1, len(champions)):
+            raise ValueError("hidden must have a number for each network, champions included")
         anatomy = Anatomy(task.inputs, task.outputs, len(self.activations), self.recurrent)
         genomes = first_genomes(rng, hidden, anatomy, self.initial_weight, self.initial_bias)
         if champions:
@@ -56,23 +63,29 @@ class NetworkSettings(LearningSettings):
 
     def parents(self, asked: Networks, scores: Scores) -> Genomes:
         """With what they learned, if that is inherited."""
-        return (scores.models if self.lamarckian and scores.models else asked).genomes
+        return (scores.models if self.lamarckian and scores.models is not None else asked).genomes
 
     def vary_activations(
         self, rng: np.random.Generator, children: Genomes, elites: np.ndarray
     ) -> None:
+        """In place: a child that is not one of the `elites` may draw a node's activation again."""
         if children.kinds > 1:
+            elites = one_each("elites", elites, len(children.counts))
             chosen = (rng.random(len(elites), np.float32) < self.activation_rate) & ~elites
             mutate_activations(rng, children, np.flatnonzero(chosen))
 
     def to_score(
         self, genomes: Genomes, task: Task, generation: int, paces: np.ndarray | None = None
     ) -> Networks:
-        return Networks(genomes, task, self.activations, self.lesson(task, generation), paces)
+        """The genomes as a population for `ask`, which learns as this generation should."""
+        lesson, trusted = self.lesson(task, generation), is_built_in(self)
+        return Networks(genomes, task, self.activations, lesson, paces, trusted=trusted)
 
     def _genes(self, model: Model, task: Task) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(model, Network):
             raise ValueError(f"{type(self).__name__} can start only from networks, not {model!r}")
+        if (model.inputs, model.outputs) != (task.inputs, task.outputs):
+            raise ValueError(f"a champion must have the task's inputs and outputs, not {model!r}")
         if model.memories and not self.recurrent:
             raise ValueError("an initial network has memory, so set recurrent=True")
         for node in model.nodes[: model.n_hidden]:

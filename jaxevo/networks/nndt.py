@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from jaxevo.algorithm import Algorithm
+from jaxevo.algorithm import Algorithm, check_scores
 from jaxevo.engine.streams import generator
 from jaxevo.model import Model
 from jaxevo.networks import topology, weights
@@ -23,6 +23,7 @@ from jaxevo.settings import Between, Count, Share, Size
 from jaxevo.task import Scores, Task
 
 POOL_SWEEP = 32  # generations between two sweeps of extinct nodes from the pool
+PROGRESS_SHARE = 0.1  # of a population; a gain too small to lift as many is only polishing
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,8 +38,9 @@ class NNDTState:
     lineages: Lineages  # in merit
     pool: NodePool
     patience: int | None  # generations without progress that cause a restart
-    record: float = -np.inf  # the population's best fitness at its last progress
-    stall: int = 0  # generations since then
+    stall: int = 0  # generations since the last progress
+    benchmark: int = NO_PARENT  # the unchanged copy of the best network at the last progress
+    restarts: int = 0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -156,9 +158,10 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         return state.networks
 
     def details(self, state: NNDTState) -> dict[str, Any]:
-        return state.lineages.details()
+        return state.lineages.details() | {"restarts": state.restarts}
 
     def advance(self, state: NNDTState, scores: Scores) -> NNDTState:
+        check_scores(scores, len(state.networks))
         task, fitness = state.networks.task, scores.fitness
         parents = self.parents(state.networks, scores)
         generation = state.generation + 1
@@ -170,10 +173,11 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         census, merits = Census.of(fitness, state.species), merit(fitness, task.fitness_range)
         champions = census.champions
         lineages = state.lineages.after(census, merits[champions], self.stall_gain)
-        record, stall = _track_progress(state, fitness)
+        stall = 0 if _is_progress(state.benchmark, fitness) else state.stall + 1
         if state.patience is not None and stall >= state.patience:
             fresh = self._first_population(task, state.seed, generation, 2 * state.patience)
-            return dataclasses.replace(fresh, lineages=lineages.restarted())
+            restarts = state.restarts + 1
+            return dataclasses.replace(fresh, lineages=lineages.restarted(), restarts=restarts)
 
         shares = self.offspring_shares(fitness[champions], merits[champions])
         elite_from = 1 if self.elitism else self.population + 1
@@ -181,6 +185,12 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
             self.parent_share, self.crossover_rate, True, elite_from, self.difference_rate
         )
         plan = plan_children(rng, census, shares, rules)
+        benchmark = NO_PARENT
+        if state.patience is not None:
+            # It is the best species' first child, which is its elite, or else its last.
+            best = fitness[champions].argmax()
+            benchmark = int(shares[: best + 1].sum() - 1 if stall else shares[:best].sum())
+            plan.keep_unchanged(benchmark, state.benchmark if stall else champions[best])
         children = reproduce(rng, parents, plan.mothers, plan.fathers, plan.twins)
 
         chances: Any = self.topology_rate
@@ -200,15 +210,15 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
             species=self._speciate(children, parents, champions),
             lineages=lineages,
             pool=pool,
-            record=record,
             stall=stall,
+            benchmark=benchmark,
         )
 
     def offspring_shares(self, fitness: np.ndarray, merits: np.ndarray) -> np.ndarray:
         """Equation 10, or its form by rank, from the fitness and merit of each species."""
         if self.shares == "fitness":
             return apportion(merits, self.population)
-        ranks = 1 + np.argsort(np.argsort(-fitness, kind="stable"))
+        ranks = 1 + (-fitness).argsort(kind="stable").argsort()
         return apportion(1 / ranks**2, self.population)
 
     def topology_chance(
@@ -286,11 +296,11 @@ class NNDT(NetworkSettings, Algorithm[NNDTState]):
         )
 
 
-def _track_progress(state: NNDTState, fitness: np.ndarray) -> tuple[float, int]:
-    """The new record and stall. A gain counts if it is large beside the population's spread."""
-    finite = fitness[fitness > -np.inf]
-    middle = len(finite) // 2
-    best, median = float(finite.max()), float(np.partition(finite, middle)[middle])
-    if best > state.record + (0.1 * best - 0.1 * median):
-        return best, 0
-    return state.record, state.stall + 1
+def _is_progress(benchmark: int, fitness: np.ndarray) -> bool:
+    """Whether enough networks beat the benchmark, which was scored again beside them.
+
+    Only the order of one generation's scores counts, so they may be ranks, or come from self-play.
+    """
+    if benchmark == NO_PARENT:
+        return True
+    return int(np.count_nonzero(fitness > fitness[benchmark])) > PROGRESS_SHARE * len(fitness)
