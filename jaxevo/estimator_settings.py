@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from jaxevo.algorithm import Algorithm
-from jaxevo.saving.checkpoint import saved_seed
+from jaxevo.saving.checkpoint import saved_parts
 
 _PREFIX = "algorithm__"
 
@@ -48,8 +48,10 @@ class WithAlgorithm(BaseEstimator):
 
 def seed_for(random_state: Any, checkpoint: str | os.PathLike | None) -> int:
     """Without a `random_state` any seed will do, so a saved search goes on with its own."""
-    saved = saved_seed(checkpoint) if random_state is None and checkpoint is not None else None
-    return int(check_random_state(random_state).randint(2**31)) if saved is None else saved
+    saved = str(saved_parts(checkpoint).get("the seed"))
+    if random_state is None and saved.isdecimal():
+        return int(saved)
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def _settings_of(algorithm: Any) -> dict[str, Any]:

@@ -1,10 +1,8 @@
 """scikit-learn estimators."""
 
 import dataclasses
-import math
 import os
 import sys
-import time
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -14,17 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from jaxevo import estimator_inputs, problems
 from jaxevo.algorithm import Algorithm
-from jaxevo.choosing.choice import Choice
 from jaxevo.choosing.families import Family, Formulas, Networks
 from jaxevo.choosing.fitting import Fitter
 from jaxevo.estimator_settings import WithAlgorithm, seed_for
-from jaxevo.evolve import evolve
+from jaxevo.limits import Limits
 from jaxevo.networks.neat import NEAT
 from jaxevo.networks.nndt import NNDT
 from jaxevo.problems.supervised import Supervised
-from jaxevo.result import Result
 from jaxevo.settings import Between, Seconds, check
-from jaxevo.tables.real import RealTable
+from jaxevo.timekeeping import Timekeeper
 from jaxevo.trees.gp import GP
 from jaxevo.trees.learning_gp import LearningGP
 from jaxevo.trees.sums.sum_of_blocks import SumOfBlocks
@@ -77,7 +73,7 @@ class _Evolved(WithAlgorithm):
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        started = time.perf_counter()
+        clock = Timekeeper()
         check("seconds", self.seconds, Seconds | None)
         check("max_size", self.max_size, Annotated[int, Between(5)] | None)
         if not isinstance(self.algorithm, (*self._algorithms, type(None))):
@@ -90,32 +86,23 @@ class _Evolved(WithAlgorithm):
         generations, seconds = self.generations, self.seconds
         if generations is seconds is None:
             generations, seconds = default_generations, DEFAULT_SECONDS
-        seed = seed_for(self.random_state, self.checkpoint)
-
-        def search(posed: Supervised, share: float, kept_back: float) -> Result:
-            left = None
-            if seconds is not None:
-                spare = seconds - (time.perf_counter() - started) - kept_back
-                left = max(0, spare) if share == 1 else share * seconds
-            return evolve(
-                algorithm,
-                posed,
-                seed=seed,
-                generations=generations and math.ceil(share * generations),
-                seconds=left,
-                checkpoint=self.checkpoint if share == 1 else None,
-                progress=self.progress,
-            )
-
-        def choice(table: RealTable) -> Choice:
-            most = self.max_size or self._default_size(problem)
-            return Choice(table, self._family(algorithm), most, self.max_size is not None)
-
-        self.best_, self.front_, self.outliers_, result = Fitter(problem, search, choice).fit()
+        fitter = Fitter(
+            problem,
+            algorithm,
+            self._family(algorithm),
+            max_size=self.max_size or self._default_size(problem),
+            is_strict=self.max_size is not None,
+            limits=Limits(generations, None, seconds, None),
+            seed=seed_for(self.random_state, self.checkpoint),
+            checkpoint=self.checkpoint,
+            progress=self.progress,
+        )
+        self.best_, self.front_, self.outliers_, result = fitter.fit(clock)
         self.history_, self.device_ = result.history, result.device
         if result.reason == "interrupted":
             # The best so far is fitted, but a grid search must stop rather than compare it.
             raise KeyboardInterrupt
+        clock.warn_if_misspent(seconds, result.reason)
         return self
 
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> Supervised:

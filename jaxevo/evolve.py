@@ -73,6 +73,25 @@ def evolve(
     if generations is evaluations is seconds is None:
         generations = DEFAULT_GENERATIONS
     limits = Limits(generations, evaluations, seconds, target)
+    options = seed, initial, checkpoint, callback, progress
+    result = search(algorithm, problem, limits, clock, *options)
+    clock.warn_if_misspent(seconds, result.reason)
+    return result
+
+
+def search(
+    algorithm: Algorithm,
+    problem: Problem,
+    limits: Limits,
+    clock: Timekeeper,
+    seed: int,
+    initial: Initial = (),
+    checkpoint: str | os.PathLike | None = None,
+    callback: Callable[[Report], bool | None] | None = None,
+    progress: bool = False,
+) -> Result:
+    """`evolve`, on the clock of a caller that has work of its own before and after."""
+    generations, evaluations, target = limits.generations, limits.evaluations, limits.target
     _check_arguments(algorithm, problem, limits)
     problem.prepare()
     backend = problem.backend()
@@ -81,8 +100,8 @@ def evolve(
     del state  # or the first population would stay in memory
     keeper = None if checkpoint is None else Checkpoint(checkpoint, algorithm, run, problem=problem)
     run = keeper.state if keeper else run
-    spent_before = run.seconds
-    started = clock.began - spent_before
+    clock.spent_before = run.seconds
+    started = clock.began - clock.spent_before
     total = generations or (evaluations and -(-evaluations // algorithm.population))
     bar = Progress(progress, backend.name, len(run.history), total)
 
@@ -103,9 +122,7 @@ def evolve(
         reason = "interrupted" if signals.received else reason
         result = run.result(champion, reason, target, backend.name, time.perf_counter() - started)
         if SIGTERM in signals.received:
-            warnings.warn("SIGTERM ended the run, so its result is the best so far", stacklevel=2)
-        elif seconds is not None:
-            clock.warn_if_misspent(seconds, spent_before, ran_out=reason == "seconds")
+            warnings.warn("SIGTERM ended the run, so its result is the best so far", stacklevel=3)
     return result
 
 

@@ -8,10 +8,11 @@ _UNREMARKABLE = 0.25  # seconds that are not worth a warning, however short the 
 
 
 class Timekeeper:
-    """The moments of one call of `evolve`."""
+    """The moments of one call of `evolve`, or of an estimator's `fit`."""
 
     def __init__(self) -> None:
         self.began = time.perf_counter()
+        self.spent_before = 0.0  # by a resumed run's earlier calls, which a limit counts
         self._searching = self._first = self._last = self.began
         self._batches = 0
 
@@ -24,9 +25,12 @@ class Timekeeper:
         if self._batches == 1:
             self._first = self._last
 
-    def warn_if_misspent(self, limit: float, spent_before: float, ran_out: bool) -> None:
-        """`spent_before` is the time of a resumed run's earlier calls, which the limit counts."""
-        now, allowed = time.perf_counter(), limit - spent_before
+    def warn_if_misspent(self, limit: float | None, reason: str) -> None:
+        """`reason` is why the search ended."""
+        if limit is None or reason == "interrupted":
+            return
+        now, allowed = time.perf_counter(), limit - self.spent_before
+        ran_out = reason == "seconds"
         is_late = now - self.began - allowed > max(_SLACK * limit, _UNREMARKABLE)
         is_starved = ran_out and self._first - self.began > max(limit / 2, _UNREMARKABLE)
         if not self._batches or not (is_late or is_starved):
@@ -37,7 +41,7 @@ class Timekeeper:
             f" {self._searching - self.began:.1f} went on starting,"
             f" {self._first - self._searching:.1f} on the first batch of models,"
             f" {self._last - self._first:.1f} on {self._batches - 1:,} more,"
-            f" and {now - self._last:.1f} on saving and checking the champion."
+            f" and {now - self._last:.1f} on saving, checking and choosing the champion."
             " Starting and the first batch include compiling, most of which a later run is spared;"
             " otherwise raise seconds, or lower population",
             stacklevel=3,

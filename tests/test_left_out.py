@@ -47,7 +47,7 @@ def test_a_formulas_left_out_rows_are_those_of_refitting_it(kind, seed, monkeypa
         return table.y_scaling.apply(tree(constants)(table.x))[:, 0]
 
     best, expected = refitted_without_each(predict, [0, 1, 1.5, -2], table)
-    found = Choice(table, Formulas(2.5), 100, True).left_out(tree(best), predict(best)[:, None])
+    found = Choice.on(table, Formulas(2.5), 100, True).left_out(tree(best), predict(best)[:, None])
     fitted, expected = (
         table.loss.of(np, f, table.scaled_y[:, 0]) for f in (predict(best), expected)
     )

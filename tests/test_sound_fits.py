@@ -8,8 +8,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from jaxevo import (
     NetworkClassifier,
     NetworkRegressor,
+    SumOfBlocks,
     SymbolicClassifier,
     SymbolicRegressor,
+    evolve,
     problems,
 )
 from jaxevo.choosing.choice import Choice
@@ -155,7 +157,7 @@ def test_a_formula_that_fresh_rows_would_break_is_not_chosen(term):
     )
     champion = problem.champion(wild)
     assert champion.fitness > 0.9
-    assert Choice(problem.table, Formulas(2.5), 100, True).best([champion]) is not wild
+    assert Choice.on(problem.table, Formulas(2.5), 100, True).best([champion]) is not wild
 
 
 def test_large_weights_are_not_many_rows():
@@ -225,3 +227,33 @@ def test_the_noisiest_rows_are_not_fitted_by_spikes():
     y = x[:, 0] + 0.5 * np.exp(0.8 * x[:, 1].clip(-3, 3)) * rng.normal(size=6000)
     model = SymbolicRegressor(generations=300, random_state=0).fit(x[:2000], y[:2000])
     assert model.score(x[2000:], x[2000:, 0]) > 0.99
+
+
+def with_a_mistake():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 5, (100, 2))
+    return x, (x[:, 0] / x[:, 1] + 0.05 * rng.normal(size=100)) * np.where(np.arange(100), 1, 100)
+
+
+@pytest.mark.parametrize("whole_table", [False, True])
+def test_a_saved_search_goes_on_with_the_rows_that_it_had(whole_table, tmp_path):
+    (x, y), path = with_a_mistake(), tmp_path / "fit.npz"
+    model = SymbolicRegressor(generations=20, checkpoint=path)
+    if whole_table:
+        first = evolve(SumOfBlocks(), problems.Regression(x, y), generations=20, checkpoint=path)
+        history = first.history
+    else:
+        history = model.fit(x, y).history_
+    model.set_params(generations=100).fit(x, y)
+    assert [each.seconds for each in model.history_[:20]] == [each.seconds for each in history[:20]]
+    assert model.outliers_.tolist() == [0]
+    assert model.score(x[1:], y[1:]) > 0.99
+
+
+def test_ctrl_c_during_the_choice_leaves_a_fitted_estimator(monkeypatch, ctrl_c):
+    choose = Choice.best
+    monkeypatch.setattr(Choice, "best", lambda *arguments: ctrl_c() or choose(*arguments))
+    (x, y), model = with_a_mistake(), short(SymbolicRegressor)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(x, y)
+    assert model.score(x[1:], y[1:]) > 0.99

@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import operator
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,82 +22,101 @@ from jaxevo.tables.sampling import SAMPLE_ROWS
 _WORTH_A_LONG_LINE = 0.05  # of fitness, for which a line may pass a size limit that was not asked
 _UNDERSTATED = 3.0  # about how far one step errs, where the rows are memorised
 _USUAL_NOISINESS = 2.0  # which the charges allow for as they are
-_FEAR = 1.0  # how much running off on the probes counts, beside the same miss by the line
+
+
+class Candidate(NamedTuple):
+    model: Model
+    verdict: Verdict
+
+
+class Lines(NamedTuple):
+    constant: Candidate
+    short: Candidate  # the best within the size limit
+    long: Candidate  # the best of any size
 
 
 @dataclasses.dataclass(frozen=True)
 class Choice:
-    """Judges models on one table. `max_size` is a hard limit if `is_strict`."""
+    """Judges models on one table. Unless `is_strict`, a line may be larger than `max_size`."""
 
     table: RealTable
     family: Family
     max_size: int
     is_strict: bool
+    jury: Jury
+    lines: Lines
 
-    @functools.cached_property
-    def jury(self) -> Jury:
-        return Jury.of(self.table, SAMPLE_ROWS)
-
-    @functools.cached_property
-    def lines(self) -> list[tuple[Model, Verdict]]:
-        """The constant, the best line within the size limit, and the best line of any size."""
-        jury, table = self.jury, self.table
+    @classmethod
+    def on(cls, table: RealTable, family: Family, max_size: int, is_strict: bool) -> Self:
+        """Fits the lines, which need no search."""
+        jury = Jury.of(table, SAMPLE_ROWS)
         z = np.ascontiguousarray(table.network_scaling.apply(jury.x).T)
-        level, sizes = self.family.sizes_in_a_line(table)
-        room = self.max_size // jury.y.shape[1] - level
-        each_output = [lines_for(jury, z, y, sizes, room) for y in jury.y.T]
-        found: list[tuple[Model, Verdict]] = []
-        last: Sequence[Line] = ()
-        for lines in zip(*each_output, strict=True):
-            is_new = list(map(id, lines)) != list(map(id, last))
+        level, sizes = family.sizes_in_a_line(table)
+        room = max_size // jury.y.shape[1] - level
+
+        def candidate(lines: Sequence[Line]) -> Candidate:
             losses = np.sum([line.losses for line in lines], 0)
             verdict = Verdict(losses, sum(line.charge for line in lines))
-            found.append((self.family.line(lines, table), verdict) if is_new else found[-1])
-            last = lines
-        return found
+            return Candidate(family.line(lines, table), verdict)
+
+        each_output = [lines_for(jury, z, y, sizes, room) for y in jury.y.T]
+        constant, short, long = zip(*each_output, strict=True)
+        lines = [candidate(constant), candidate(short)]
+        lines.append(lines[1] if all(map(operator.is_, short, long)) else candidate(long))
+        if lines[1].model.size > max_size:
+            raise ValueError(
+                f"max_size is {max_size}, and the smallest model has {lines[1].model.size} nodes"
+            )
+        return cls(table, family, max_size, is_strict, jury, Lines(*lines))
 
     def best(self, front: Sequence[Champion]) -> Model:
         """Of the front's models and the lines, the likeliest to do well on fresh rows."""
-        (_, constant), (best, verdict), (long_line, its_verdict) = self.lines
-        if best.size > self.max_size:
-            raise ValueError(
-                f"max_size is {self.max_size}, and the smallest model has {best.size} nodes"
-            )
         small = sorted((c for c in front if c.size <= self.max_size), key=lambda c: c.size)
         for champion in small:
             if champion.solved and self.jury.loss.degree:  # which no luck could have done
                 return champion.model
-        for champion in small:
-            with np.errstate(all="ignore"):
-                challenge = self._challenge(champion.model, best, verdict)
-            if challenge is not None:
-                best, verdict = champion.model, challenge
-        if self.is_strict or long_line.size <= self.max_size:
-            return best
-        jury, error = self.jury, self._line_error
-        much = jury.misfit(error + _WORTH_A_LONG_LINE * self.table.baseline) - jury.misfit(error)
-        lead, gain = (jury.score(each) - jury.score(its_verdict) for each in (verdict, constant))
-        return long_line if lead > min(much, gain / 4) else best
+        holder = self.lines.short
+        with np.errstate(all="ignore"):
+            for champion in small:
+                holder = self._challenge(champion.model, holder) or holder
+        return self.lines.long.model if self._needs_the_long_line(holder) else holder.model
 
-    def _challenge(self, model: Model, holder: Model, to_beat: Verdict) -> Verdict | None:
-        """The model's verdict, if it beats the holder's. The cheapest checks come first."""
+    def _needs_the_long_line(self, holder: Candidate) -> bool:
+        """Whether it is far better, or has over a quarter of its gain to itself."""
+        jury, (constant, _, long) = self.jury, self.lines
+        if self.is_strict or long.model.size <= self.max_size:
+            return False
+        worse = self._line_error + _WORTH_A_LONG_LINE * self.table.baseline
+        much = jury.misfit(worse) - jury.misfit(self._line_error)
+        lead = jury.score(holder.verdict) - jury.score(long.verdict)
+        gain = jury.score(constant.verdict) - jury.score(long.verdict)
+        return bool(lead > min(much, gain / 4))
+
+    def _challenge(self, model: Model, holder: Candidate) -> Candidate | None:
+        """The model as the new holder, if it wins. The cheapest checks come first."""
         jury, used = self.jury, len(model.used_inputs())
-        outputs = self.table.y_scaling.apply(model(jury.x))
+        outputs = self._outputs(model, jury.x)
         losses = jury.losses(outputs)
         lead = jury.misfit(self._line_error) - jury.misfit(jury.weights @ losses)
         charge = charges.for_columns(used, model.inputs, jury.evidence, jury.loss)
         charge += self.family.charge(model, lead / jury.evidence)
-        if not (used and jury.score(Verdict(losses, charge)) < jury.score(to_beat)):
+        if not (used and jury.score(Verdict(losses, charge)) < jury.score(holder.verdict)):
             return None
+
         losses = self.left_out(model, outputs)
         # Where the noise is greater than elsewhere, the same luck gains more.
-        noisiness = jury.noisiness(outputs, self.table.y_scaling.apply(holder(jury.x)), losses)
-        surcharge = max(charge - to_beat.charge, 0) * max(noisiness / _USUAL_NOISINESS - 1, 0)
-        if not jury.prefers(Verdict(losses, charge + surcharge), to_beat):
+        noisiness = jury.noisiness(outputs, self._outputs(holder.model, jury.x), losses)
+        extra = max(charge - holder.verdict.charge, 0)
+        surcharge = extra * max(noisiness / _USUAL_NOISINESS - 1, 0)
+        if not jury.prefers(Verdict(losses, charge + surcharge), holder.verdict):
             return None
+
         charge += self._charge_for_running_off(model)
-        wins = jury.prefers(Verdict(losses, charge + surcharge), to_beat)
-        return Verdict(losses, charge) if wins else None
+        wins = jury.prefers(Verdict(losses, charge + surcharge), holder.verdict)
+        return Candidate(model, Verdict(losses, charge)) if wins else None
+
+    def _outputs(self, model: Model, x: np.ndarray) -> np.ndarray:
+        return self.table.y_scaling.apply(model(x))
 
     def left_out(self, model: Model, outputs: np.ndarray) -> np.ndarray:
         """[rows] the model's losses, each raised by what leaving its row out would cost."""
@@ -117,24 +138,24 @@ class Choice:
     def _charge_for_running_off(self, model: Model) -> float:
         """For outputs on the probes that pass both the targets' range and the line's output."""
         rows, low, high = self._probes
-        loss, outputs = self.jury.loss, self.table.y_scaling.apply(model(rows))
+        loss, outputs = self.jury.loss, self._outputs(model, rows)
         if not np.isfinite(outputs).all():
             return np.inf
         if not loss.degree:  # a probability cannot run off
             return 0
         excess = loss.of(np, outputs, outputs.clip(low, high)).sum(1).mean()
         observations = min(self.jury.evidence, probes.ROWS_TO_IMITATE)
-        return float(loss.misfit(observations, 1 + _FEAR * excess / self._line_error))
+        return float(loss.misfit(observations, 1 + excess / self._line_error))
 
     @property
     def _line_error(self) -> float:
-        return max(self.jury.weights @ self.lines[-1][1].losses, self.jury.floor)
+        return max(self.jury.weights @ self.lines.long.verdict.losses, self.jury.floor)
 
     @functools.cached_property
     def _probes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Their inputs, and the least and the most that is plausible for each output."""
         table = self.table
         rows = probes.like(table.x[: probes.ROWS_TO_IMITATE])
-        line = table.y_scaling.apply(self.lines[-1][0](rows))
+        line = self._outputs(self.lines.long.model, rows)
         y = table.scaled_y
         return rows, np.minimum(line, y.min(0)), np.maximum(line, y.max(0))

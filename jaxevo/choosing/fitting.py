@@ -2,23 +2,31 @@
 
 import copy
 import dataclasses
-from collections.abc import Callable
+import math
+import os
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxevo.algorithm import Algorithm
 from jaxevo.choosing import mistakes
 from jaxevo.choosing.choice import Choice
+from jaxevo.choosing.families import Family
 from jaxevo.engine import host
+from jaxevo.evolve import search
 from jaxevo.front import Champion, frontier
+from jaxevo.interruptions import Interruptions
+from jaxevo.limits import Limits
 from jaxevo.model import Model
 from jaxevo.problems.supervised import Supervised
 from jaxevo.result import History, Result
+from jaxevo.saving.checkpoint import saved_parts
 from jaxevo.tables.real import RealTable
+from jaxevo.timekeeping import Timekeeper
 
 _ROWS_TO_CHECK = 500_000  # in all, over the models of a front
 _FEWEST_MODELS = 3
-SECOND_SEARCH = 0.15  # its share of the first one's limits
+_SECOND_SEARCH = 0.15  # its share of the limits
 
 
 class Fit(NamedTuple):
@@ -28,49 +36,90 @@ class Fit(NamedTuple):
     result: Result  # of the search
 
 
+class _Attempt(NamedTuple):
+    aside: np.ndarray  # the table's rows that it goes without
+    problem: Supervised
+    choice: Choice
+
+
 @dataclasses.dataclass(frozen=True)
 class Fitter:
-    """Args:
-    search: runs on a problem, with this share of the limits and this many seconds kept back.
-    choice: makes the judge of a table.
-    """
+    """The fields are as for `Choice` and `evolve`."""
 
     problem: Supervised
-    search: Callable[[Supervised, float, float], Result]
-    choice: Callable[[RealTable], Choice]
+    algorithm: Algorithm
+    family: Family
+    max_size: int
+    is_strict: bool
+    limits: Limits
+    seed: int
+    checkpoint: str | os.PathLike | None
+    progress: bool
 
-    def fit(self, may_set_aside: bool = True) -> Fit:
-        table = self.problem.table
+    def fit(self, clock: Timekeeper) -> Fit:
+        """An interruption after the first batch of models is the result's reason, not an error."""
+        first = self._attempt(self._first_suspects())
+        limits = self._limits(1, _seconds_to_choose(first.problem.table))
+        options = self.seed, (), self.checkpoint, None, self.progress
+        result = search(self.algorithm, first.problem, limits, clock, *options)
+        fit, odd = self._concluded(first, result, [])
+        try:
+            if fit.result.reason == "interrupted" or not self._matter(fit.best, first.aside, odd):
+                return fit
+            own_clock, second = Timekeeper(), self._attempt(odd)
+            limits = self._limits(_SECOND_SEARCH, 0)
+            later = search(self.algorithm, second.problem, limits, own_clock, self.seed)
+        except KeyboardInterrupt:
+            return fit._replace(result=dataclasses.replace(result, reason="interrupted"))
+        fit, _ = self._concluded(second, later, fit.front, fit.best)
+        return fit._replace(result=_joined(result, fit.result))
+
+    def _first_suspects(self) -> np.ndarray:
+        """None, if there is a saved search of the whole table to go on with."""
+        table, saved = self.problem.table, saved_parts(self.checkpoint)
+        if saved and table.digest() in saved.values():
+            return np.arange(0)
         with host.small_linear_algebra():
-            aside = mistakes.by_a_line(table) if may_set_aside else np.arange(0)
-        best, models, result = self._attempt(aside, 1, [])
-        odd = mistakes.by_a_model(table, best, aside)
-        if result.reason != "interrupted" and self._would_change(best, aside, odd):
-            best, models, second = self._attempt(odd, SECOND_SEARCH, [best])
-            result = _joined(result, second)
-            odd = np.intersect1d(odd, mistakes.by_a_model(table, best, odd))
-        outliers = np.flatnonzero(np.isin(table.places, odd))
-        return Fit(best, self._front(best, models, len(aside) + len(odd) > 0), outliers, result)
+            return mistakes.by_a_line(table)
 
-    def _attempt(
-        self, aside: np.ndarray, share: float, rivals: list[Model]
-    ) -> tuple[Model, list[Champion], Result]:
-        """The choice without these rows, the models that it was made from, and their search."""
+    def _attempt(self, aside: np.ndarray) -> _Attempt:
         problem = copy.copy(self.problem)
-        problem.table = self.problem.table.without(aside) if len(aside) else self.problem.table
-        choice = self.choice(problem.table)
+        problem.table = problem.table.without(aside) if len(aside) else problem.table
         with host.small_linear_algebra():
-            lines = [model for model, _ in choice.lines]
-        result = self.search(problem, share, _seconds_to_choose(problem.table))
-        most = max(_FEWEST_MODELS, _ROWS_TO_CHECK // len(problem.table))
-        front = result.some_of_front(most)
-        judged = _spread(front, choice.family.most_judged)
-        with host.small_linear_algebra():
-            best = choice.best([*judged, *map(problem.champion, rivals)])
-        small = {id(line): line for line in lines if line.size <= choice.max_size}
-        return best, [*front, *map(problem.champion, small.values())], result
+            choice = Choice.on(problem.table, self.family, self.max_size, self.is_strict)
+        return _Attempt(aside, problem, choice)
 
-    def _would_change(self, best: Model, aside: np.ndarray, odd: np.ndarray) -> bool:
+    def _limits(self, share: float, kept_back: float) -> Limits:
+        generations, seconds = self.limits.generations, self.limits.seconds
+        return dataclasses.replace(
+            self.limits,
+            generations=generations and math.ceil(share * generations),
+            seconds=seconds and max(0, share * seconds - kept_back),
+        )
+
+    def _concluded(
+        self, attempt: _Attempt, result: Result, others: list[Champion], *rivals: Model
+    ) -> tuple[Fit, np.ndarray]:
+        """The fit, and the table's rows that its model finds odd.
+
+        `others` are for the front, and `rivals` for the choice too.
+        """
+        (aside, problem, choice), table = attempt, self.problem.table
+        with Interruptions() as signals, host.small_linear_algebra():
+            front = result.some_of_front(max(_FEWEST_MODELS, _ROWS_TO_CHECK // len(table)))
+            judged = _spread(front, self.family.most_judged)
+            best = choice.best([*judged, *map(problem.champion, rivals)])
+            odd = mistakes.by_a_model(table, best, aside)
+            outliers = np.flatnonzero(np.isin(table.places, odd))
+            if len(aside):
+                front = [self.problem.champion(champion.model) for champion in front]
+            lines = choice.lines.constant.model, choice.lines.short.model
+            front = self._front(best, [*others, *front, *map(self.problem.champion, lines)])
+        if signals.received:
+            result = dataclasses.replace(result, reason="interrupted")
+        return Fit(best, front, outliers, result), odd
+
+    def _matter(self, best: Model, aside: np.ndarray, odd: np.ndarray) -> bool:
         """Whether the rows whose standing has changed weigh enough to search again."""
         table, changed = self.problem.table, np.setxor1d(aside, odd)
         if not len(changed):
@@ -82,9 +131,8 @@ class Fitter:
         expected = usual * len(changed) / len(table)
         return not losses[changed].sum() <= 4 * expected + 0.1 * usual + table.loss.exact
 
-    def _front(self, best: Model, champions: list[Champion], is_stale: bool) -> list[Champion]:
-        if is_stale:
-            champions = [self.problem.champion(each.model) for each in champions]
+    def _front(self, best: Model, champions: list[Champion]) -> list[Champion]:
+        """The chosen model has its place, even where another of its size is fitter."""
         front = frontier([each for each in champions if np.isfinite(each.fitness)])
         if not any(each.model is best for each in front):
             front = [each for each in front if each.size != best.size]
@@ -113,5 +161,5 @@ def _joined(first: Result, second: Result) -> Result:
         )
         for report in second.history
     )
-    history = History([*first.history, *later])
-    return dataclasses.replace(first, history=history, reason=second.reason)
+    reason = second.reason if second.reason == "interrupted" else first.reason
+    return dataclasses.replace(first, history=History([*first.history, *later]), reason=reason)

@@ -17,7 +17,7 @@ _PRIORS = np.logspace(-4, 6, 21)  # precisions of a normal prior on standardised
 _STRIDE = 4  # between the priors that are tried, where each takes a fit of its own
 # A short line is easier to read, which is worth a charge for each term, but never much fitness:
 _FOR_A_TERM = 3.5
-_FITNESS_FOR_BREVITY = np.array([0.002, 0.01])  # a tenth of the line's own, within these bounds
+_FITNESS_FOR_BREVITY = np.array([0.002, 0.02])  # a tenth of the line's own, within these bounds
 
 
 class Line(NamedTuple):

@@ -153,11 +153,13 @@ class Checkpoint:
         return identity.difference(manifest["identity"], self._identity, self._algorithm)
 
 
-def saved_seed(path: str | os.PathLike) -> int | None:
-    """None if there is no such run. What is wrong with a file is for `Checkpoint` to say."""
+def saved_parts(path: str | os.PathLike | None) -> dict[str, str]:
+    """What identifies a saved run, if there is one. A file's faults are for `Checkpoint` to say."""
+    if path is None:
+        return {}
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
             manifest = json.loads(arrays["manifest"].tobytes())
-        return int(manifest["identity"]["parts"]["the seed"])
+        return dict(manifest["identity"]["parts"])
     except (OSError, zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError):
-        return None
+        return {}
