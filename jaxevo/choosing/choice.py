@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import operator
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -104,8 +105,11 @@ class Choice:
             return None
 
         losses = self.left_out(model, outputs)
-        # Where the noise is greater than elsewhere, the same luck gains more.
-        noisiness = jury.noisiness(outputs, self._outputs(holder.model, jury.x), losses)
+        # Where the noise is greater than elsewhere, the same luck gains more. The model's own
+        # losses understate that noise if it has memorised it, and the holder's overstate it if not.
+        changes = outputs - self._outputs(holder.model, jury.x)
+        by_both = (jury.noisiness(changes, each) for each in (losses, holder.verdict.losses))
+        noisiness = math.sqrt(math.prod(by_both))
         extra = max(charge - holder.verdict.charge, 0)
         surcharge = extra * max(noisiness / _USUAL_NOISINESS - 1, 0)
         if not jury.prefers(Verdict(losses, charge + surcharge), holder.verdict):

@@ -50,11 +50,11 @@ class Jury:
         """Lower is better."""
         return float(self.misfit(self.weights @ verdict.losses)) + verdict.charge
 
-    def noisiness(self, one: np.ndarray, other: np.ndarray, losses: np.ndarray) -> float:
-        """The mean loss on the rows where two models' outputs differ, over that on all rows."""
-        differences = self.weights * ((one - other) ** 2).sum(1)
+    def noisiness(self, changes: np.ndarray, losses: np.ndarray) -> float:
+        """The mean loss on the rows where the outputs change, over that on all rows."""
+        differences = self.weights * (changes**2).sum(1)
         usual = differences.sum() * (self.weights @ losses)
-        return float(differences @ losses / usual) if self.loss.degree and usual > 0 else 1
+        return float(max(differences @ losses, 0) / usual) if self.loss.degree and usual > 0 else 1
 
     def prefers(self, challenger: Verdict, holder: Verdict) -> bool:
         """On all rows, and again without the few on which it gains most and loses most."""
