@@ -146,18 +146,18 @@ def test_a_law_is_recovered_from_a_few_clean_rows(rows):
 
 @pytest.mark.parametrize(
     "term",
-    [(DIV, 0.1, SUB, Input(0), 0.5), (SQRT, SUB, 1.0001, Input(0))],
+    [(DIV, 0.01, SUB, Input(0), 0.5), (SQRT, SUB, 1.0001, Input(0))],
     ids=["a pole between the rows", "undefined just beyond them"],
 )
-def test_a_formula_that_fresh_rows_would_break_is_not_chosen(term):
+def test_a_formula_that_fresh_rows_would_break_is_not_chosen(term, monkeypatch):
     x = np.linspace(0, 1, 30)[:, None]
     wild = Tree(1, (ADD, Input(0), *term))
-    problem = problems.Regression(
-        x, wild(x)[:, 0] + 0.02 * np.random.default_rng(0).normal(size=30)
-    )
-    champion = problem.champion(wild)
-    assert champion.fitness > 0.9
-    assert Choice.on(problem.table, Formulas(2.5), 100, True).best([champion]) is not wild
+    noise = 0.015 * np.random.default_rng(0).normal(size=30)
+    problem = problems.Regression(x, wild(x)[:, 0] + noise)
+    choice, front = Choice.on(problem.table, Formulas(2.5), 100, True), [problem.champion(wild)]
+    assert choice.best(front) is not wild
+    monkeypatch.setattr(Choice, "_charge_for_running_off", lambda *_: 0)
+    assert choice.best(front) is wild
 
 
 def test_large_weights_are_not_many_rows():
@@ -257,3 +257,14 @@ def test_ctrl_c_during_the_choice_leaves_a_fitted_estimator(monkeypatch, ctrl_c)
     with pytest.raises(KeyboardInterrupt):
         model.fit(x, y)
     assert model.score(x[1:], y[1:]) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("law", [lambda a, b: np.exp(a), lambda a, b: 3 * a / b + 2])
+def test_a_steep_law_is_found_in_twenty_rows_with_a_little_noise(law, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(1, 5, (1020, 2))
+    y = law(*x.T)
+    model = short(SymbolicRegressor, seed).fit(x[:20], y[:20] * rng.normal(1, 0.01, 20))
+    assert model.score(x[20:], y[20:]) > 0.999
+    assert not len(model.outliers_)

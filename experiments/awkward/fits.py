@@ -53,6 +53,7 @@ def linear_score(table: AwkwardTable) -> float:
 
 
 def attempt(seed: int, seconds: float) -> Outcome:
+    warnings.filterwarnings("ignore", "the limit of")  # the table of results has the times
     table, scores, durations = awkward_table(seed), {}, {}
     for family, prefix in FAMILIES.items():
         kind = getattr(jaxevo, prefix + ("Classifier" if table.classify else "Regressor"))

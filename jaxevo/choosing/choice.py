@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 import operator
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -22,7 +21,7 @@ from jaxevo.tables.sampling import SAMPLE_ROWS
 
 _WORTH_A_LONG_LINE = 0.05  # of fitness, for which a line may pass a size limit that was not asked
 _UNDERSTATED = 3.0  # about how far one step errs, where the rows are memorised
-_USUAL_NOISINESS = 2.0  # which the charges allow for as they are
+_MARGIN = 0.5  # of the targets' range, by which fresh ones may well pass it
 
 
 class Candidate(NamedTuple):
@@ -105,17 +104,12 @@ class Choice:
             return None
 
         losses = self.left_out(model, outputs)
-        # Where the noise is greater than elsewhere, the same luck gains more. The model's own
-        # losses understate that noise if it has memorised it, and the holder's overstate it if not.
         changes = outputs - self._outputs(holder.model, jury.x)
-        by_both = (jury.noisiness(changes, each) for each in (losses, holder.verdict.losses))
-        noisiness = math.sqrt(math.prod(by_both))
-        extra = max(charge - holder.verdict.charge, 0)
-        surcharge = extra * max(noisiness / _USUAL_NOISINESS - 1, 0)
+        surcharge = jury.surcharge(Verdict(losses, charge), holder.verdict, changes)
         if not jury.prefers(Verdict(losses, charge + surcharge), holder.verdict):
             return None
 
-        charge += self._charge_for_running_off(model)
+        charge += self._charge_for_running_off(model, jury.weights @ losses)
         wins = jury.prefers(Verdict(losses, charge + surcharge), holder.verdict)
         return Candidate(model, Verdict(losses, charge)) if wins else None
 
@@ -139,7 +133,7 @@ class Choice:
             losses += rise * (1 + _UNDERSTATED * np.mean(own * fit.leverages * jury.shares) ** 2)
         return losses
 
-    def _charge_for_running_off(self, model: Model) -> float:
+    def _charge_for_running_off(self, model: Model, error: float) -> float:
         """For outputs on the probes that pass both the targets' range and the line's output."""
         rows, low, high = self._probes
         loss, outputs = self.jury.loss, self._outputs(model, rows)
@@ -149,7 +143,9 @@ class Choice:
             return 0
         excess = loss.of(np, outputs, outputs.clip(low, high)).sum(1).mean()
         observations = min(self.jury.evidence, probes.ROWS_TO_IMITATE)
-        return float(loss.misfit(observations, 1 + excess / self._line_error))
+        # The closer a model is to exact, the likelier it is that the truth runs off with it.
+        doubt = np.sqrt(np.clip(error / self._line_error, 0, 1))
+        return float(loss.misfit(observations, 1 + doubt * excess / self._line_error))
 
     @property
     def _line_error(self) -> float:
@@ -161,5 +157,6 @@ class Choice:
         table = self.table
         rows = probes.like(table.x[: probes.ROWS_TO_IMITATE])
         line = self._outputs(self.lines.long.model, rows)
-        y = table.scaled_y
-        return rows, np.minimum(line, y.min(0)), np.maximum(line, y.max(0))
+        low, high = table.scaled_y.min(0), table.scaled_y.max(0)
+        margin = _MARGIN * (high - low)
+        return rows, np.minimum(line, low - margin), np.maximum(line, high + margin)

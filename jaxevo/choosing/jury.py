@@ -9,6 +9,7 @@ from jaxevo.tables.losses import Loss
 from jaxevo.tables.real import RealTable
 
 _FEW = 3
+_USUAL_NOISINESS = 2.0  # the ratio of local to mean loss that the charges allow for as they are
 _MOST_LEVERAGE = 1 - 1e-9
 
 
@@ -50,11 +51,18 @@ class Jury:
         """Lower is better."""
         return float(self.misfit(self.weights @ verdict.losses)) + verdict.charge
 
-    def noisiness(self, changes: np.ndarray, losses: np.ndarray) -> float:
-        """The mean loss on the rows where the outputs change, over that on all rows."""
-        differences = self.weights * (changes**2).sum(1)
-        usual = differences.sum() * (self.weights @ losses)
-        return float(max(differences @ losses, 0) / usual) if self.loss.degree and usual > 0 else 1
+    def surcharge(self, challenger: Verdict, holder: Verdict, changes: np.ndarray) -> float:
+        """For changing the outputs where the noise is greatest, since luck gains more there."""
+        places = self.weights * (changes**2).sum(1)
+        own, other = (self.weights @ verdict.losses for verdict in (challenger, holder))
+        if not (self.loss.degree and places.sum() * own * other > 0):
+            return 0
+        # Its own losses understate noise that it has memorised, and the holder's overstate any.
+        there = max(places @ challenger.losses, 0) * (places @ holder.losses)
+        noisiness = np.sqrt(max(there, 0) / (own * other)) / places.sum()
+        excess = max(noisiness / _USUAL_NOISINESS - 1, 0)
+        # Luck cannot remove most of an error, however it is spread.
+        return float(max(challenger.charge - holder.charge, 0) * excess * own / other)
 
     def prefers(self, challenger: Verdict, holder: Verdict) -> bool:
         """On all rows, and again without the few on which it gains most and loses most."""

@@ -26,7 +26,8 @@ def by_a_line(table: RealTable) -> np.ndarray:
     if not _can_have_mistakes(table):
         return _NONE
     residuals = _robust_residuals(table)
-    return _without_patterns(table, residuals, _far_rows(table, residuals, needs_gap=False))
+    far = _without_patterns(table, residuals, _far_rows(table, residuals, needs_gap=False))
+    return _without_steep_ends(table, residuals, far)
 
 
 def by_a_model(table: RealTable, model: Model, earlier: np.ndarray) -> np.ndarray:
@@ -36,6 +37,7 @@ def by_a_model(table: RealTable, model: Model, earlier: np.ndarray) -> np.ndarra
     with np.errstate(all="ignore"):
         residuals = table.scaled_y[:, 0] - table.y_scaling.apply(model(table.x))[:, 0]
     residuals = np.nan_to_num(residuals, nan=1e100).clip(-1e100, 1e100)
+    residuals -= np.median(residuals)
     still = earlier[_oddness(table, residuals)[earlier] > _FAR / _GAP]
     apart = _far_rows(table, residuals, needs_gap=True)
     return np.union1d(still, _without_patterns(table, residuals, apart))
@@ -152,6 +154,16 @@ def _without_patterns(table: RealTable, residuals: np.ndarray, far: np.ndarray) 
         is_usual = np.abs(y[own, None] - quartiles).max(1) < np.abs(residuals[own]) / 3
         far = np.setdiff1d(far, own[is_usual])
     return far
+
+
+def _without_steep_ends(table: RealTable, residuals: np.ndarray, far: np.ndarray) -> np.ndarray:
+    """If most of them overshoot where the line itself is most extreme, the law is just steep."""
+    tame = far[~_are_wild(table.x[far], table.x[:_ROWS_TO_FIT])]
+    line, rows = table.scaled_y[:, 0] - residuals, len(table)
+    end = min(np.clip(8 / rows, 0.03, 0.15) + 2 * len(tame) / rows, 0.25)
+    low, high = np.quantile(line, [end, 1 - end])
+    at_an_end = np.where(residuals[tame] > 0, line[tame] >= high, line[tame] <= low)
+    return np.setdiff1d(far, tame[at_an_end]) if 2 * at_an_end.sum() > len(tame) else far
 
 
 def _have_their_own_level(x: np.ndarray, far: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from scipy import special, stats
 
 ROWS_TO_IMITATE = 2000
 _PROBES = 4000
-_TAIL_ROWS = 5  # the outermost values, whose spacing tells how much further a column may reach
+_TAIL_ROWS = 4  # the outermost values, whose spacing tells how much further a column may reach
+_FURTHEST = 3.0  # times that spacing
 
 
 def like(x: np.ndarray) -> np.ndarray:
@@ -41,7 +42,7 @@ def _at_ranks(ordered: np.ndarray, ranks: np.ndarray) -> np.ndarray:
 
 def _beyond(lowest: np.ndarray, is_positive: bool, rarity: np.ndarray) -> np.ndarray:
     """Values below the lowest, which this share of all such values would pass."""
-    reach = -np.log(rarity) * (lowest[-1] - lowest[:-1].mean())
+    reach = np.minimum(-np.log(rarity), _FURTHEST) * (lowest[-1] - lowest[:-1].mean())
     if is_positive:
         return lowest[0] * np.exp(-np.minimum(reach / (lowest.mean() or 1), 30))
     return lowest[0] - reach
