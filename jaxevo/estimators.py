@@ -184,7 +184,7 @@ class _Symbolic(_Evolved):
 
 
 class SymbolicRegressor(_Regressor, _Symbolic):
-    """Finds a formula for a numeric column, by default of at most 100 nodes.
+    """Finds a formula for a numeric column. It has at most 100 nodes, unless it is a line.
 
     >>> X = np.random.default_rng(0).uniform(1, 5, (200, 2))
     >>> print(SymbolicRegressor(random_state=0).fit(X, 3 * X[:, 0] / X[:, 1] + 2).best_)
