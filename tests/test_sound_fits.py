@@ -146,7 +146,7 @@ def test_a_law_is_recovered_from_a_few_clean_rows(rows):
 
 @pytest.mark.parametrize(
     "term",
-    [(DIV, 0.01, SUB, Input(0), 0.5), (MUL, 3.0, SQRT, SUB, 1.0001, Input(0))],
+    [(DIV, 0.01, SUB, Input(0), 0.5), (MUL, 3.0, SQRT, SUB, 1.03, Input(0))],
     ids=["a pole between the rows", "undefined just beyond them"],
 )
 def test_a_formula_that_fresh_rows_would_break_is_not_chosen(term, monkeypatch):
