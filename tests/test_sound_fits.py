@@ -268,3 +268,55 @@ def test_a_steep_law_is_found_in_twenty_rows_with_a_little_noise(law, seed):
     model = short(SymbolicRegressor, seed).fit(x[:20], y[:20] * rng.normal(1, 0.01, 20))
     assert model.score(x[20:], y[20:]) > 0.999
     assert not len(model.outliers_)
+
+
+def plane(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(1200, 3))
+    return x, 2 * x[:, 0] - x[:, 1] + 0.3 * rng.normal(size=1200)
+
+
+@REGRESSORS
+@pytest.mark.parametrize("weight", [1e3, 1e8])
+def test_a_heavy_row_is_met_and_does_not_silence_the_others(kind, weight):
+    x, y = plane(0)
+    model = short(kind).fit(x[:200], y[:200], sample_weight=[weight] + [1] * 199)
+    assert model.predict(x[:1])[0] == pytest.approx(y[0], abs=0.03)
+    assert model.score(x[200:], y[200:]) > 0.96
+
+
+@pytest.mark.parametrize(
+    ("rows", "count", "code"),
+    [(200, 1, 1e20), (200, 1, 9.96921e36), (50, 3, -999), (200, 40, -999)],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_codes_for_a_missing_target_are_all_named(rows, count, code, seed):
+    x, y = plane(seed)
+    y[:count] = code
+    model = short(SymbolicRegressor, seed).fit(x[:rows], y[:rows])
+    assert model.outliers_.tolist() == list(range(count))
+    assert model.score(x[200:], y[200:]) > 0.97
+
+
+@CLASSIFIERS
+def test_a_stray_input_is_named_and_does_not_harm_a_classifier(kind):
+    x, y = plane(2)
+    x[0, 0] = -9999 * np.sign(y[0])
+    model = short(kind).fit(x[:200], y[:200] > 0)
+    assert model.outliers_.tolist() == [0]
+    assert model.score(x[200:], y[200:] > 0) > 0.94
+
+
+@pytest.mark.parametrize("rare", [1, 2, 3])
+def test_a_rare_class_does_not_cost_the_others_their_formulas(rare):
+    x, y = plane(0)
+    classes = np.digitize(y, [-2, -1, 0, 1, 2])
+    classes[:rare] = 9
+    model = SymbolicClassifier(loss="squared", random_state=0).fit(x[:200], classes[:200])
+    assert model.score(x[200:], classes[200:]) > 0.7
+
+
+@REGRESSORS
+def test_a_constant_target_gives_that_constant(kind):
+    x, _ = plane(0)
+    assert (short(kind).fit(x[:50], np.full(50, 0.1)).predict(x) == 0.1).all()

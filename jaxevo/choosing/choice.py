@@ -71,6 +71,8 @@ class Choice:
 
     def best(self, front: Sequence[Champion]) -> Model:
         """Of the front's models and the lines, the likeliest to do well on fresh rows."""
+        if not self.table.baseline:
+            return self.lines.constant.model
         small = sorted((c for c in front if c.size <= self.max_size), key=lambda c: c.size)
         for champion in small:
             if champion.solved and self.jury.loss.degree:  # which no luck could have done
@@ -86,7 +88,7 @@ class Choice:
         jury, (constant, _, long) = self.jury, self.lines
         if self.is_strict or long.model.size <= self.max_size:
             return False
-        worse = self._line_error + _WORTH_A_LONG_LINE * self.table.baseline
+        worse = self._line_error + _WORTH_A_LONG_LINE * (jury.votes @ constant.verdict.losses)
         much = jury.misfit(worse) - jury.misfit(self._line_error)
         lead = jury.score(holder.verdict) - jury.score(long.verdict)
         gain = jury.score(constant.verdict) - jury.score(long.verdict)
@@ -97,7 +99,7 @@ class Choice:
         jury, used = self.jury, len(model.used_inputs())
         outputs = self._outputs(model, jury.x)
         losses = jury.losses(outputs)
-        lead = jury.misfit(self._line_error) - jury.misfit(jury.weights @ losses)
+        lead = jury.misfit(self._line_error) - jury.misfit(jury.votes @ losses)
         charge = charges.for_columns(used, model.inputs, jury.evidence, jury.loss)
         charge += self.family.charge(model, lead / jury.evidence)
         if not (used and jury.score(Verdict(losses, charge)) < jury.score(holder.verdict)):
@@ -109,7 +111,7 @@ class Choice:
         if not jury.prefers(Verdict(losses, charge + surcharge), holder.verdict):
             return None
 
-        charge += self._charge_for_running_off(model, jury.weights @ losses)
+        charge += self._charge_for_running_off(model, jury.votes @ losses)
         wins = jury.prefers(Verdict(losses, charge + surcharge), holder.verdict)
         return Candidate(model, Verdict(losses, charge)) if wins else None
 
@@ -149,7 +151,7 @@ class Choice:
 
     @property
     def _line_error(self) -> float:
-        return max(self.jury.weights @ self.lines.long.verdict.losses, self.jury.floor)
+        return max(self.jury.votes @ self.lines.long.verdict.losses, self.jury.floor)
 
     @functools.cached_property
     def _probes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -80,7 +80,7 @@ class Fitter:
         if saved and table.digest() in saved.values():
             return np.arange(0)
         with host.small_linear_algebra():
-            return mistakes.by_a_line(table)
+            return mistakes.before_a_search(table)
 
     def _attempt(self, aside: np.ndarray) -> _Attempt:
         problem = copy.copy(self.problem)

@@ -27,6 +27,7 @@ class Jury:
     x: np.ndarray  # [rows, inputs] in the user's units
     y: np.ndarray  # [rows, outputs]
     weights: np.ndarray  # [rows], which sum to 1
+    votes: np.ndarray  # the same, for judging rather than fitting
     shares: np.ndarray  # [rows] the part of a row's weight that leaves with one observation
     evidence: int
     loss: Loss
@@ -35,10 +36,12 @@ class Jury:
     @classmethod
     def of(cls, table: RealTable, most_rows: int) -> Self:
         rows, weights, evidence = table.sample(most_rows)
-        x = table.x[rows]
-        shares = np.where(_are_lone(x), 0, 1 / table.copies[rows])
+        x, y = table.x[rows], table.scaled_y[rows]
+        votes = weights * table.votes[rows] / table.weights[rows]
+        is_lone = _are_lone(x) | (_are_lone(y) if y.shape[1] > 1 else False)
+        shares = np.where(is_lone, 0, 1 / table.copies[rows])
         floor = table.loss.exact * (table.baseline or 1)
-        return cls(x, table.scaled_y[rows], weights, shares, evidence, table.loss, floor)
+        return cls(x, y, weights, votes / votes.sum(), shares, evidence, table.loss, floor)
 
     def losses(self, outputs: np.ndarray) -> np.ndarray:
         """[rows] summed over the outputs."""
@@ -49,12 +52,12 @@ class Jury:
 
     def score(self, verdict: Verdict) -> float:
         """Lower is better."""
-        return float(self.misfit(self.weights @ verdict.losses)) + verdict.charge
+        return float(self.misfit(self.votes @ verdict.losses)) + verdict.charge
 
     def surcharge(self, challenger: Verdict, holder: Verdict, changes: np.ndarray) -> float:
         """For changing the outputs where the noise is greatest, since luck gains more there."""
-        places = self.weights * (changes**2).sum(1)
-        own, other = (self.weights @ verdict.losses for verdict in (challenger, holder))
+        places = self.votes * (changes**2).sum(1)
+        own, other = (self.votes @ verdict.losses for verdict in (challenger, holder))
         if not (self.loss.degree and places.sum() * own * other > 0):
             return 0
         # Its own losses understate noise that it has memorised, and the holder's overstate any.
@@ -66,9 +69,9 @@ class Jury:
 
     def prefers(self, challenger: Verdict, holder: Verdict) -> bool:
         """On all rows, and again without the few on which it gains most and loses most."""
-        rows = len(self.weights)
+        rows = len(self.votes)
         count = min(_FEW, 1 + rows // 40)
-        order = np.argsort((holder.losses - challenger.losses) * self.weights * self.shares)
+        order = np.argsort((holder.losses - challenger.losses) * self.votes * self.shares)
         extreme, kept = np.append(order[:count], order[-count:]), np.ones(rows)
         kept[extreme] -= self.shares[extreme]
         return all(
@@ -96,7 +99,7 @@ class Jury:
 
 
 def _are_lone(x: np.ndarray) -> np.ndarray:
-    """[rows] whether a row alone differs in some column, as a category's only member does.
+    """[rows] whether a row alone differs in some column, as the only one of a category does.
 
     No model could predict it from the others, so leaving it out would tell nothing.
     """

@@ -55,7 +55,7 @@ class Ridge:
         def tried(prior: float, near: np.ndarray) -> _Trial:
             coefficients = under(prior, near)
             _, left_out = self._best_step(z, coefficients @ design, np.array([prior]))
-            error = jury.weights @ jury.loss.of(np, left_out, self.y)
+            error = jury.votes @ jury.loss.of(np, left_out, self.y)
             return _Trial(error, prior, coefficients, left_out)
 
         level = np.full(len(self.y), jury.loss.constant(self.y, jury.weights))
@@ -103,12 +103,11 @@ class Ridge:
         strengths, axes = np.linalg.eigh((centred * weights) @ centred.T)
         turned = axes.T @ centred  # [axes, rows]
         inverses = 1 / (strengths.clip(0) + priors[:, None] / self.jury.evidence)
-        fitted = (
-            wanted @ weights / weights.sum() + inverses * (turned @ (weights * wanted)) @ turned
-        )
+        slopes = inverses * (turned @ (weights * wanted))  # [priors, axes]
+        fitted = wanted @ weights / weights.sum() + slopes @ turned
         leverages = weights * (1 / weights.sum() + inverses @ turned**2)
         left_out = self.jury.left_out(fitted, wanted - fitted, leverages)  # [priors, rows]
-        best = np.argmin(self.jury.loss.of(np, left_out, self.y) @ self.jury.weights)
+        best = np.argmin(self.jury.loss.of(np, left_out, self.y) @ self.jury.votes)
         return priors[best], left_out[best]
 
 
@@ -125,12 +124,12 @@ def lines_for(jury: Jury, z: np.ndarray, y: np.ndarray, sizes: np.ndarray, room:
     z [inputs, rows] is standardised, and `sizes` [inputs] is the room that each would take.
     """
     ridge, offered = Ridge(jury, y), int(np.count_nonzero(np.ptp(z, axis=1)))
-    baseline = jury.weights @ jury.loss.of(np, jury.loss.constant(y, jury.weights), y)
+    baseline = jury.votes @ jury.loss.of(np, jury.loss.constant(y, jury.weights), y)
 
     def line(columns: np.ndarray) -> Line:
         coefficients, left_out = ridge.fit(z[columns])
         losses = jury.loss.of(np, left_out, y)
-        error = jury.weights @ losses
+        error = jury.votes @ losses
         spare = np.clip((baseline - error) / 10, *(baseline * _FITNESS_FOR_BREVITY))
         most = (jury.misfit(error + spare) - jury.misfit(error)) * np.log2(1 + len(columns)) / 4
         charge = charges.for_columns(len(columns), offered, jury.evidence, jury.loss)

@@ -46,15 +46,16 @@ def judge(
             "outliers": int((rows & spared).sum()),
         }
 
+    def described(row: int) -> dict[str, Any]:
+        values = {} if data.classify else {"value": y.iloc[row], "predicted": _or_none(found[row])}
+        return {"line": int(y.index[row])} | values
+
     return {
         "train": figures(found, ~testing),
         "test": figures(found, testing),
         "test_with_outliers": figures(found, testing, np.zeros_like(odd)),
         "baselines": {name: figures(values, testing) for name, values in plain.items()},
-        "outliers": [
-            {"line": int(y.index[n]), "value": y.iloc[n], "predicted": _or_none(found[n])}
-            for n in np.flatnonzero(odd)
-        ],
+        "outliers": [described(row) for row in np.flatnonzero(odd).tolist()],
     }
 
 

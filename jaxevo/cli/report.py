@@ -96,11 +96,12 @@ def _held_out(summary: dict[str, Any], reason: str | None) -> list[str]:
 def _outliers(outliers: list[dict[str, Any]], target: str) -> list[str]:
     lines = []
     for row in outliers[:_MOST_OUTLIERS]:
-        predicted = "nothing" if row["predicted"] is None else f"{row['predicted']:.6g}"
-        lines.append(
-            f"Likely mistake in line {row['line']}:"
-            f" {target!r} is {row['value']:.10g}, where the model gives {predicted}"
-        )
+        if "predicted" not in row:
+            cause = "an input is far from the rest of its column"
+        else:
+            predicted = "nothing" if row["predicted"] is None else f"{row['predicted']:.6g}"
+            cause = f"{target!r} is {row['value']:.10g}, where the model gives {predicted}"
+        lines.append(f"Likely mistake in line {row['line']}: {cause}")
     if more := len(outliers[_MOST_OUTLIERS:]):
         lines.append(f"  and in {more:,} more lines, which --json lists")
     return lines

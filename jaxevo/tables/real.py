@@ -43,9 +43,10 @@ class RealTable(Table):
         super().__init__(x[rows], y[rows])
         self.weights, self.loss, self.labels = merged / merged.sum(), loss, labels
         self._merged_weights = merged
-        # The independent observations in each row, and what they all amount to.
+        # Each row's independent observations, its say in judging, and what they all amount to.
         self.copies = repeats.copies(self.x, self.y, merged)
-        self.evidence = round(1 / np.sum(self.weights**2 / self.copies))
+        self.votes = repeats.votes(self.weights, self.copies)
+        self.evidence = round(1 / np.sum(self.votes**2 / self.copies))
 
         means, spreads = self._moments(self.y)
         if not loss.degree:  # its targets have no units

@@ -3,6 +3,7 @@
 import numpy as np
 
 _CERTAIN = 10_000  # the observations that a row of a whole truth table counts as
+_FEW_HEAVY = 4
 _GLANCE = 100  # rows, which show at once that most columns have too many values
 
 
@@ -47,6 +48,16 @@ def copies(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     if is_whole and weights.max() > weights.min() and _is_tally(x, y):
         return weights / np.gcd.reduce(weights.astype(int))
     return np.ones(len(x))
+
+
+def votes(weights: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """[rows] the weights, except that the few heaviest observations count as the next does."""
+    each, few = weights / copies, min(_FEW_HEAVY, len(weights) // 4)
+    most = -np.partition(-each, few)[few]
+    if most == each.max():
+        return weights
+    capped = np.minimum(each, most) * copies
+    return capped / capped.sum()
 
 
 def _is_truth_table(x: np.ndarray, y: np.ndarray, is_repeated: bool) -> bool:
