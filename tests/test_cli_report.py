@@ -215,3 +215,9 @@ def test_an_untidy_workbook_gives_a_sound_formula(seed):
     assert summary["size"] <= 13
     lines = command(book, "predict", "m.json", "t.csv")[1].splitlines()
     np.testing.assert_allclose(np.array(lines[1:161], float), truth, atol=0.2)
+
+
+def test_a_classification_names_a_row_with_a_stray_input():
+    x = np.random.default_rng(0).normal(size=100)
+    table = pd.DataFrame({"a": np.where(np.arange(100) == 10, 9999, x), "Push": x > 0})
+    assert "Likely mistake in line 12: an input is far" in report_of(table, "--all-rows")

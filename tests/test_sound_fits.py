@@ -320,3 +320,12 @@ def test_a_rare_class_does_not_cost_the_others_their_formulas(rare):
 def test_a_constant_target_gives_that_constant(kind):
     x, _ = plane(0)
     assert (short(kind).fit(x[:50], np.full(50, 0.1)).predict(x) == 0.1).all()
+
+
+def test_a_network_ignores_an_input_that_was_constant_in_training():
+    x, _ = plane(0)
+    x[:200, 2] = 7
+    model = short(NetworkRegressor).fit(x[:200], x[:200, 0] * x[:200, 1])
+    assert model.best_.n_hidden
+    assert all(2 not in entry.model.used_inputs() for entry in model.front_)
+    assert model.score(x[200:] * [1, 1, 1e4], x[200:, 0] * x[200:, 1]) > 0.8

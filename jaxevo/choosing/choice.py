@@ -20,7 +20,7 @@ from jaxevo.tables.real import RealTable
 from jaxevo.tables.sampling import SAMPLE_ROWS
 
 _WORTH_A_LONG_LINE = 0.05  # of fitness, for which a line may pass a size limit that was not asked
-_UNDERSTATED = 3.0  # about how far one step errs, where the rows are memorised
+_UNDERSTATED = 12.0  # about how far one step errs, where the rows are memorised
 _MARGIN = 0.5  # of the targets' range, by which fresh ones may well pass it
 
 
@@ -132,7 +132,7 @@ class Choice:
             without = jury.left_out(settled, fit.residuals, own * fit.leverages)
             rise = (jury.loss.of(np, without, y) - jury.loss.of(np, settled, y)).sum(0)
             # The derivatives are held fixed, though they too were shaped by the row.
-            losses += rise * (1 + _UNDERSTATED * np.mean(own * fit.leverages * jury.shares) ** 2)
+            losses += rise * (1 + _UNDERSTATED * np.mean(own * fit.leverages * jury.shares) ** 4)
         return losses
 
     def _charge_for_running_off(self, model: Model, error: float) -> float:

@@ -21,10 +21,18 @@ def without_patterns(table: RealTable, residuals: np.ndarray, far: np.ndarray) -
         return far
     y, rows = targets(table), np.union1d(table.sample(TYPICAL_ROWS).rows, tame[:TYPICAL_ROWS])
     x = table.network_scaling.apply(table.x).astype(np.float32)
-    tree = DecisionTreeRegressor(max_depth=4, min_samples_leaf=_FEWEST_IN_A_PATTERN, random_state=0)
+    tree = DecisionTreeRegressor(
+        max_depth=4,
+        min_samples_leaf=_FEWEST_IN_A_PATTERN,
+        min_impurity_decrease=0.003 * y[rows].var(),  # so that a pattern is not cut up further
+        random_state=0,
+    )
     leaves = tree.fit(x[rows], y[rows]).apply(x)
     explained = tame[:0]
-    for leaf in np.unique(leaves[tame]):
+    # A few cuts can fence in any few rows, so each cut has to be paid for by two.
+    cuts = tree.tree_.compute_node_depths() - 1
+    is_telling = np.bincount(leaves, minlength=len(cuts)) > 2 * cuts
+    for leaf in np.intersect1d(leaves[tame], np.flatnonzero(is_telling)):
         own = tame[leaves[tame] == leaf]
         # Both quartiles, so that two mistakes in a small leaf do not vouch for each other.
         quartiles = np.quantile(y[leaves == leaf], [0.25, 0.75])

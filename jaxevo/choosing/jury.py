@@ -48,7 +48,9 @@ class Jury:
         return self.loss.of(np, outputs, self.y).sum(1)
 
     def misfit(self, error: Any) -> Any:
-        return self.loss.misfit(self.evidence, np.maximum(error, self.floor))
+        """`error` is summed over the outputs, each of which is an observation."""
+        outputs = self.y.shape[1]
+        return self.loss.misfit(self.evidence * outputs, np.maximum(error, self.floor) / outputs)
 
     def score(self, verdict: Verdict) -> float:
         """Lower is better."""

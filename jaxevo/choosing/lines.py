@@ -17,7 +17,7 @@ _PRIORS = np.logspace(-4, 6, 21)  # precisions of a normal prior on standardised
 _STRIDE = 4  # between the priors that are tried, where each takes a fit of its own
 # A short line is easier to read, which is worth a charge for each term, but never much fitness:
 _FOR_A_TERM = 3.5
-_FITNESS_FOR_BREVITY = np.array([0.002, 0.02])  # a tenth of the line's own, within these bounds
+_MOST_FOR_BREVITY = 0.02  # nor more than a tenth of the line's own
 
 
 class Line(NamedTuple):
@@ -123,14 +123,16 @@ def lines_for(jury: Jury, z: np.ndarray, y: np.ndarray, sizes: np.ndarray, room:
 
     z [inputs, rows] is standardised, and `sizes` [inputs] is the room that each would take.
     """
+    jury = dataclasses.replace(jury, y=y[:, None])
     ridge, offered = Ridge(jury, y), int(np.count_nonzero(np.ptp(z, axis=1)))
     baseline = jury.votes @ jury.loss.of(np, jury.loss.constant(y, jury.weights), y)
+    least = charges.caution(jury.loss).fitness
 
     def line(columns: np.ndarray) -> Line:
         coefficients, left_out = ridge.fit(z[columns])
         losses = jury.loss.of(np, left_out, y)
         error = jury.votes @ losses
-        spare = np.clip((baseline - error) / 10, *(baseline * _FITNESS_FOR_BREVITY))
+        spare = np.clip((baseline - error) / 10, least * baseline, _MOST_FOR_BREVITY * baseline)
         most = (jury.misfit(error + spare) - jury.misfit(error)) * np.log2(1 + len(columns)) / 4
         charge = charges.for_columns(len(columns), offered, jury.evidence, jury.loss)
         return Line(columns, coefficients, losses, charge + min(_FOR_A_TERM * len(columns), most))

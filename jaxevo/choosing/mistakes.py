@@ -10,15 +10,17 @@ _FEWEST_ROWS = 8
 # The most that may be set aside, as shares of the rows:
 _MOST_IN_A_TAIL, _MOST_APART, _MOST_WITH_ONE_CODE, _MOST_STRAY = 0.05, 0.1, 0.25, 0.02
 _FAR = 7.0  # robust standard deviations of the residuals
-_STRAY = 30.0  # the same, of an input
+_STRAY = 15.0  # the same, of an input
 _GAP = 2.0  # times the next residual, by which a group of rows stands apart
+# In the tail of any noise that has a mean, halving the distance at least doubles the count.
+_THINNING = 1.3
 _LEAST_EFFECT = 0.01  # the share of the others' squared error that the rows must add together
 _FEWEST_OF_A_CLASS = 10  # below which none of its rows can be spared
 _NONE = np.arange(0)
 
 
 def before_a_search(table: RealTable) -> np.ndarray:
-    """The table's rows that a robust straight line finds odd or, for classes, with a stray input."""
+    """The table's rows that a robust line finds odd or, for classes, with a stray input."""
     if table.labels.classes is not None:
         return _with_stray_inputs(table)
     if not _can_have_mistakes(table):
@@ -53,15 +55,22 @@ def _with_stray_inputs(table: RealTable) -> np.ndarray:
         distances = robust.wildness(column, column[: robust.TYPICAL_ROWS])
         (wild,) = distances.nonzero()
         ranked = wild[np.argsort(-distances[wild], kind="stable")]
-        far = np.append(distances[ranked], 0)[: most + 1]
-        (gaps,) = np.nonzero((far[:-1] > _STRAY) & (far[:-1] > 5 * _GAP * far[1:]))
-        found = np.union1d(found, ranked[: 1 + gaps.max(initial=-1)])
+        far, counts = distances[ranked], np.arange(1, len(ranked) + 1)
+        are_alone = _beyond(far, 5 * _GAP) == counts
+        are_a_group = _beyond(far, _GAP) + 2 < _THINNING * counts
+        are_stray = (far > _STRAY) & (counts <= most) & (are_alone | are_a_group)
+        found = np.union1d(found, ranked[: counts[are_stray].max(initial=0)])
     if not len(found):
         return found
     _, classes, counts = np.unique(table.y, axis=0, return_inverse=True, return_counts=True)
     own = classes.ravel()[found]
     # Where they are much of their class, they may be what marks it.
     return found[counts[own] >= _FEWEST_OF_A_CLASS * np.bincount(own)[own]]
+
+
+def _beyond(falling: np.ndarray, factor: float) -> np.ndarray:
+    """For each of these distances, how many are within this factor of it, or further."""
+    return np.searchsorted(-falling, -falling / factor, "right")
 
 
 def _oddness(table: RealTable, residuals: np.ndarray) -> np.ndarray:
@@ -81,9 +90,8 @@ def _far_rows(table: RealTable, residuals: np.ndarray, needs_gap: bool) -> np.nd
     code = table.y[order[0], 0]
     is_a_code = np.logical_and.accumulate(table.y[order, 0] == code) & (code != 0)
     most = np.where(is_a_code, _MOST_WITH_ONE_CODE, _MOST_APART) * rows
-    # In the tail of any noise that has a mean, halving the distance at least doubles the count.
-    nearer = np.searchsorted(-far, -far / _GAP, "right")
-    count = counts[matter & (nearer < 1.3 * counts) & (nearer <= most.clip(2))].max(initial=0)
+    nearer = _beyond(far, _GAP)
+    count = counts[matter & (nearer < _THINNING * counts) & (nearer <= most.clip(2))].max(initial=0)
 
     largest = order[: max(2, int(_MOST_IN_A_TAIL * rows))]
     tail = order[: counts[matter & (counts <= len(largest))].max(initial=0)]

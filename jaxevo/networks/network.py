@@ -75,6 +75,14 @@ class Network(Model):
         kept = [xp.tanh(gain * sums[node] + offset) for node, gain, offset in self.memories or ()]
         return values[-self.outputs :] + kept
 
+    def without_links_from(self, inputs: frozenset[int]) -> "Network":
+        """The same outputs, wherever these inputs are 0."""
+        nodes = (
+            node._replace(links=tuple(link for link in node.links if link[0] not in inputs))
+            for node in self.nodes
+        )
+        return dataclasses.replace(self, nodes=tuple(nodes)) if inputs else self
+
     def rescaled(self, inputs: Scaling, outputs: Scaling) -> "Network":
         """The network that scales its inputs, and undoes the scaling of its linear outputs."""
         (shifts, scales), nodes = (part.tolist() for part in inputs), []

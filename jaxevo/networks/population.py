@@ -69,6 +69,8 @@ class Networks(Models):
         network = decode(self.genomes, index, self.activations, output_activation(self.task))
         if (units := units_of(self.task)) is None:
             return network
+        if self.task.table is not None:
+            network = network.without_links_from(self.task.table.constant_inputs)
         rescaled = network.rescaled(units.inputs, units.outputs)
         return dataclasses.replace(rescaled, labels=units.labels)
 

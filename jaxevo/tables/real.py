@@ -125,6 +125,11 @@ class RealTable(Table):
         means, spreads = self._moments(self.x)
         return Scaling(means, np.where(spreads > 0, spreads, 1))
 
+    @functools.cached_property
+    def constant_inputs(self) -> frozenset[int]:
+        """Nothing can be learned about these, so a model must not act on them when they do vary."""
+        return frozenset(np.flatnonzero(self.x.min(0) == self.x.max(0)).tolist())
+
     def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
         parts = row_blocks(self.network_scaling.apply(self.x), self.scaled_y, self.weights, block)
         spare = round_to_eighth(len(parts[0])) - len(parts[0])  # empty blocks
