@@ -139,3 +139,10 @@ def test_probes_reach_a_little_further_and_keep_signs_levels_and_correlations():
     assert np.corrcoef(rows[:, :2].T)[0, 1] > 0.97
     assert 0 < rows[:, 2].min() < x[:, 2].min()
     assert set(rows[:, 3]) == {0, 1, 2}
+
+
+def test_probes_pair_a_rare_category_with_other_rows_inputs():
+    x = np.c_[np.linspace(0, 1, 100), np.arange(100) == 0, np.arange(100) > 0]
+    rows = probes.like(x)
+    assert rows[rows[:, 1] == 1, 0].max() > 0.8
+    assert (rows[:, 1] + rows[:, 2] == 1).all()

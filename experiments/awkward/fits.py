@@ -94,7 +94,7 @@ def misses(outcomes: list[Outcome]) -> Iterator[list]:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m experiments.awkward", description=__doc__)
     parser.add_argument("--tables", type=int, default=300)
-    parser.add_argument("--first-seed", type=int, default=2 * FIRST_HELD_OUT_SEED)
+    parser.add_argument("--first-seed", type=int, default=3 * FIRST_HELD_OUT_SEED)
     parser.add_argument("--seconds", type=float, default=2)
     parser.add_argument("--processes", type=int, default=2, help="each has one thread")
     options = parser.parse_args()

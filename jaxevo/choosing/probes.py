@@ -12,10 +12,12 @@ _FURTHEST = 3.0  # times that spacing
 def like(x: np.ndarray) -> np.ndarray:
     """[probes, inputs]. Each is a row of x that has moved a little in the ranks of each column.
 
-    Columns move together as they vary together. A column of a few values stays as it is.
+    Columns move together as they vary together. Those of a few values stay as they are or, in half
+    of the probes, all come from another row, so that a rare category meets other inputs.
     """
     rng, rows = np.random.default_rng(0), len(x)
-    probes = x[origins := rng.integers(rows, size=_PROBES)]
+    origins, strangers = rng.integers(rows, size=(2, _PROBES))
+    probes = x[np.where(np.arange(_PROBES) % 2, origins, strangers)]
     ordered = np.sort(x, axis=0)
     distinct = 1 + np.count_nonzero(np.diff(ordered, axis=0), axis=0)
     smooth = np.flatnonzero(distinct > max(2, min(rows // 3, 12)))
