@@ -131,8 +131,11 @@ class Choice:
             settled = part + residuals - fit.residuals
             without = jury.left_out(settled, fit.residuals, own * fit.leverages)
             rise = (jury.loss.of(np, without, y) - jury.loss.of(np, settled, y)).sum(0)
-            # The derivatives are held fixed, though they too were shaped by the row.
-            losses += rise * (1 + _UNDERSTATED * np.mean(own * fit.leverages * jury.shares) ** 4)
+            # The derivatives are held fixed, though they too were shaped by the row. That matters
+            # where rows are memorised, unless the model is far ahead of the line even so.
+            memorised = np.mean(own * fit.leverages * jury.shares) ** 4
+            doubt = min(1, _UNDERSTATED * (jury.votes @ (losses + rise)) / self._line_error)
+            losses += rise * (1 + _UNDERSTATED * memorised * doubt)
         return losses
 
     def _charge_for_running_off(self, model: Model, error: float) -> float:
