@@ -335,7 +335,7 @@ def test_nothing_else_does(answer):
         (1, [1] * 20, 0, None),
         (0, [2, 1, 1, 1, 1, 1, 1, 1, 1], 1.5, None),
         (3, [54], 0, "could not be kept. Of 57.0 s, 3.0 went on starting, 54.0 on the first batch"),
-        (0, [1] * 20, 6, "could not be kept.* 8.0 on 8 more, and 6.0 on saving and checking"),
+        (0, [1] * 20, 6, "could not be kept.* 8.0 on 8 more, and 6.0 on saving, checking"),
         (1, [8, 1], 0, "left little time for the search.* 8.0 on the first batch"),
     ],
 )

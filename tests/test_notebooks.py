@@ -18,5 +18,6 @@ def test_a_notebook_runs_at_a_small_size_and_shows_pictures(path, tmp_path):
     shown = str([output for cell in notebook.cells for output in cell.get("outputs", ())])
     assert "Running on" in shown
     assert shown.count("image/png") >= 2
-    assert "Warning" not in shown
+    # Compiling may take most of so short a limit, and a run then says so.
+    assert "Warning" not in shown.replace("UserWarning: the limit of", "")
     assert len(list(tmp_path.glob("*.json"))) == 1
