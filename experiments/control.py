@@ -15,7 +15,7 @@ import numpy as np
 
 from experiments.reporting import held_out_seeds, mean_with_interval, print_table
 from jaxevo import GP, NNDT, evolve, problems
-from jaxevo.model import Model
+from jaxevo.core.model import Model
 from tests.helpers import exported
 
 GOALS = {

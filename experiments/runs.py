@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from experiments.reporting import held_out_seeds, mean_with_interval
 from jaxevo import Report, evolve, problems
-from jaxevo.model import Model
+from jaxevo.core.model import Model
 from jaxevo.parts import Algorithm
 
 

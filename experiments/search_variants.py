@@ -13,7 +13,7 @@ import numpy as np
 from experiments import datasets
 from experiments.reporting import geometric_mean, held_out_seeds, print_table
 from jaxevo import GP, NNDT, LearningGP, NetworkRegressor, SymbolicRegressor, evolve, problems
-from jaxevo.algorithm import Algorithm
+from jaxevo.core.algorithm import Algorithm
 
 SECONDS = 1.5
 TABLES = "airfoil", "concrete", "yacht"

@@ -3,27 +3,28 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from jaxevo.cli.starting import guard_imports
+from jaxevo.starting import guard_imports
 
 guard_imports()
 
+from jaxevo import notebook as notebook
 from jaxevo import problems
-from jaxevo.evolve import evolve
+from jaxevo.algorithms.gp import GP
+from jaxevo.algorithms.learning_gp.algorithm import LearningGP
+from jaxevo.algorithms.neat import NEAT
+from jaxevo.algorithms.nndt import NNDT
+from jaxevo.algorithms.sums.algorithm import SumOfBlocks
+from jaxevo.driver.checkpoints.checkpoint import Checkpoint
+from jaxevo.driver.evolve import evolve
+from jaxevo.driver.result import Report, Result
+from jaxevo.loading import load
 from jaxevo.networks.activations import Activation
-from jaxevo.networks.neat import NEAT
 from jaxevo.networks.network import Network
-from jaxevo.networks.nndt import NNDT
-from jaxevo.result import Report, Result
-from jaxevo.saving.checkpoint import Checkpoint
-from jaxevo.saving.loading import load
-from jaxevo.trees.gp import GP
-from jaxevo.trees.learning_gp import LearningGP
-from jaxevo.trees.primitives import Primitive
-from jaxevo.trees.sums.sum_of_blocks import SumOfBlocks
+from jaxevo.trees.expression.primitives import Primitive
 from jaxevo.trees.tree import Tree
 
 if TYPE_CHECKING:
-    from jaxevo.estimators import (
+    from jaxevo.estimators.supervised import (
         NetworkClassifier,
         NetworkRegressor,
         SymbolicClassifier,
@@ -59,4 +60,4 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("jaxevo.plots")
     if name not in __all__:
         raise AttributeError(f"module 'jaxevo' has no attribute {name!r}")
-    return getattr(importlib.import_module("jaxevo.estimators"), name)
+    return getattr(importlib.import_module("jaxevo.estimators.supervised"), name)

@@ -8,12 +8,12 @@ import jax.monitoring
 import numpy as np
 
 from jaxevo import NNDT
-from jaxevo.engine.devices import Backend
-from jaxevo.task import Task
+from jaxevo.core.task import Task
+from jaxevo.device.backend import Backend
 from tests.reference import pole
 
 CPU = Backend.cpu()
-GPU_SCHEDULE = Backend(Backend.default().device, wide=True)  # on the CPU if there is no GPU
+GPU_SCHEDULE = Backend(Backend.default().device, gpu_schedule=True)  # on the CPU if there is no GPU
 
 
 def exported(model, name="model"):

@@ -12,6 +12,7 @@ import numpy as np
 
 import jaxevo
 from jaxevo import GP, NEAT, NNDT, LearningGP, SumOfBlocks, problems
+from jaxevo.driver.checkpoints import checkpoint
 
 X = np.random.default_rng(0).uniform(1, 3, (100, 3))
 Y = np.sin(X[:, 0] * X[:, 1] ** 2) + X[:, 2]
@@ -74,8 +75,8 @@ def main():
             coordinator_bind_address=address,
             heartbeat_timeout_seconds=10,
         )
-    jaxevo.saving.checkpoint.Checkpoint.__init__.__kwdefaults__["seconds"] = 0
-    jaxevo.saving.checkpoint._MOST_TIME = math.inf  # so that a kill is likely to land within a save
+    jaxevo.Checkpoint.__init__.__kwdefaults__["seconds"] = 0
+    checkpoint._MOST_TIME = math.inf  # so that a kill is likely to land within a save
 
     def report(report):
         print(report.generation, file=sys.stderr, flush=True)

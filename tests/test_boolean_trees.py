@@ -8,9 +8,9 @@ import pytest
 
 import jaxevo
 from jaxevo import GP, LearningGP, Primitive, Tree, evolve, problems
-from jaxevo.trees.interpreters import packing
-from jaxevo.trees.primitives import BUILT_IN
-from jaxevo.trees.symbols import Input
+from jaxevo.trees.evaluation.lockstep import packing
+from jaxevo.trees.expression.primitives import BUILT_IN
+from jaxevo.trees.expression.symbols import Input
 from tests.helpers import CPU, GPU_SCHEDULE, counting_compilations, exported
 from tests.reference import trees as plain
 

@@ -14,9 +14,9 @@ import pandas as pd
 import pytest
 
 from jaxevo import GP, NEAT, NNDT, LearningGP, SumOfBlocks, evolve, parts, problems
-from jaxevo.engine.devices import Backend
+from jaxevo.device.backend import Backend
 from jaxevo.parts import topology
-from jaxevo.trees.variation import HOIST
+from jaxevo.trees.variation.subtrees import HOIST
 from tests.helpers import grown_networks
 from tests.reference.networks import as_dict, as_genomes
 from tests.test_network_operators import assert_well_formed

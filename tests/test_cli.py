@@ -7,7 +7,7 @@ import pytest
 
 import jaxevo
 from jaxevo.cli import main as cli
-from jaxevo.engine.devices import Backend
+from jaxevo.device.backend import Backend
 
 
 @pytest.fixture(autouse=True)

@@ -8,9 +8,9 @@ import pytest
 
 import jaxevo
 from jaxevo.cli import judging, splitting
-from jaxevo.labels import Labels
-from jaxevo.trees.algebra import ADD, DIV, MUL, SUB
-from jaxevo.trees.symbols import Input
+from jaxevo.data.labels import Labels
+from jaxevo.trees.expression.algebra import ADD, DIV, MUL, SUB
+from jaxevo.trees.expression.symbols import Input
 from jaxevo.trees.tree import Tree
 from tests.commands import CLEAN, LINES, command, fit, in_a_folder, selected, workbook  # noqa: F401
 

@@ -6,7 +6,7 @@ import pytest
 
 import jaxevo
 from jaxevo import NNDT, evolve, problems
-from jaxevo.engine.devices import Backend
+from jaxevo.device.backend import Backend
 from jaxevo.problems import Control
 from tests.helpers import GPU_SCHEDULE, exported
 from tests.simulators import simulator

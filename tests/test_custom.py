@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from jaxevo import GP, NNDT, LearningGP, Primitive, SumOfBlocks, evolve, problems
+from jaxevo.core.task import Task
 from jaxevo.problems import Custom
-from jaxevo.task import Task
-from jaxevo.trees.interpreters.assembly import assemble, most_registers
+from jaxevo.trees.evaluation.registers.assembly import assemble, most_registers
 from tests.helpers import CPU, GPU_SCHEDULE, counting_compilations, exported, grown_networks
 from tests.reference import trees as plain
 from tests.reference.rounding import assert_agrees

@@ -3,8 +3,8 @@ import math
 import pytest
 
 from jaxevo import Tree
-from jaxevo.trees.primitives import BUILT_IN
-from jaxevo.trees.symbols import Input
+from jaxevo.trees.expression.primitives import BUILT_IN
+from jaxevo.trees.expression.symbols import Input
 from tests.helpers import exported
 
 

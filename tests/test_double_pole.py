@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from jaxevo import NNDT, evolve, problems
-from jaxevo.engine import fastmath
-from jaxevo.engine.precision import float64
+from jaxevo.device import fastmath
+from jaxevo.device.precision import float64
 from jaxevo.networks.population import Networks
 from jaxevo.problems.double_pole import INPUT_SCALES, Cart, push
 from tests.helpers import CPU, GPU_SCHEDULE, exported

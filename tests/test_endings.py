@@ -19,9 +19,10 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import GP, NNDT, Checkpoint, LearningGP, SumOfBlocks, evolve, problems, timekeeping
+from jaxevo import GP, NNDT, Checkpoint, LearningGP, SumOfBlocks, evolve, problems
+from jaxevo.algorithms.sums.search import Search
 from jaxevo.cli import main as cli
-from jaxevo.trees.sums.search import Search
+from jaxevo.driver import timekeeping
 from tests.helpers import scenario_process
 from tests.scenarios import TABLE, outcome
 

@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxevo.engine import host, memory, precision, sets
+from jaxevo.device import precision
+from jaxevo.host import memory, sets, threads
 
 
 def test_memory_is_reused_only_after_its_last_view_is_gone():
@@ -30,9 +31,9 @@ def test_threads_do_each_piece_once_even_when_they_start_more(threads, monkeypat
             visits[n, start:stop] += 1
 
         workers.add(threading.get_ident())
-        host.in_blocks(1000, block, least=10)
+        threads.in_blocks(1000, block, least=10)
 
-    host.in_threads(row, range(20), most=3)
+    threads.in_threads(row, range(20), most=3)
     assert (visits == 1).all()
     assert len(workers) <= min(threads, 3)
 
@@ -46,7 +47,7 @@ def test_an_error_in_any_thread_is_raised_and_ends_the_work(monkeypatch):
         time.sleep(0.001 / (n - 4) ** 2)
 
     with pytest.raises(ZeroDivisionError):
-        host.in_threads(work, range(10**6))
+        threads.in_threads(work, range(10**6))
     assert len(started) < 10**6
 
 
@@ -68,5 +69,5 @@ def test_other_threads_keep_the_callers_precision_and_numpy_settings(monkeypatch
         seen.append((jnp.zeros(1).dtype, np.geterr()["over"]))
 
     with precision.float64(), np.errstate(over="ignore"):
-        host.in_threads(precision.as_on_this_thread(work), range(2))
+        threads.in_threads(precision.as_on_this_thread(work), range(2))
     assert seen == [(np.float64, "ignore")] * 2

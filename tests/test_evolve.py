@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from jaxevo import NNDT, evolve, problems
-from jaxevo.task import Scores, Task
+from jaxevo.core.scores import Scores
+from jaxevo.core.task import Task
 from tests.helpers import counting_compilations
 
 XOR = problems.XOR()

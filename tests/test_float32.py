@@ -7,7 +7,7 @@ import pytest
 
 import jaxevo
 from jaxevo import NetworkRegressor, SymbolicRegressor
-from jaxevo.engine.precision import float64
+from jaxevo.device.precision import float64
 
 U = np.random.default_rng(0).uniform(1, 5, (200, 2))
 Y = U[:, 0] * U[:, 1] ** 2

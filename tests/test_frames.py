@@ -13,9 +13,9 @@ from sklearn.model_selection import cross_val_score
 
 import jaxevo
 from jaxevo import NetworkRegressor, SymbolicClassifier, SymbolicRegressor, plots, problems
-from jaxevo.labels import Labels
-from jaxevo.trees.algebra import ADD, DIV, MUL
-from jaxevo.trees.symbols import Input
+from jaxevo.data.labels import Labels
+from jaxevo.trees.expression.algebra import ADD, DIV, MUL
+from jaxevo.trees.expression.symbols import Input
 from jaxevo.trees.tree import Tree
 from tests.helpers import exported
 

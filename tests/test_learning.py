@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from jaxevo import GP, NNDT, problems
-from jaxevo.learning import Lesson
+from jaxevo.core.learning import Training
 from jaxevo.networks.population import Networks
-from jaxevo.trees.language import Language
+from jaxevo.trees.expression.primitives import REAL_DEFAULTS, resolve
+from jaxevo.trees.genome.language import Language
 from jaxevo.trees.population import Trees
-from jaxevo.trees.primitives import REAL_DEFAULTS, resolve
 from tests.helpers import CPU, GPU_SCHEDULE, grown_networks
 from tests.reference import trees as plain
 from tests.reference.networks import as_dict, forward
@@ -33,7 +33,7 @@ def test_a_first_step_moves_each_weight_against_its_plain_gradient(backend):
     problem = problems.Regression(X[:50], Y[:50])  # a single batch
     x, y = (X[:50] - X[:50].mean(0)) / X[:50].std(0), (Y[:50] - Y[:50].mean()) / Y[:50].std()
     before = Networks(grown_networks(2, 1, population=6, generations=8).genomes, problem.task)
-    after = before.trained(Lesson(1, 0.01, 1, 0), problem.table, backend)
+    after = before.trained(Training(1, 0.01, 1, 0), problem.table, backend)
 
     def loss(genes):
         return np.mean(
@@ -58,7 +58,7 @@ def test_constants_of_many_trees_are_tuned_at_once(backend):
 
     others = [("x", 0), ("log", ("sub", ("x", 0), 9.0))]
     forest = plain.write([*others, *(wave(1.2 + n / 20, 0.8) for n in range(18))], language)
-    trees = Trees(forest, language, PROBLEM.task, lesson=Lesson(60, 0.05, 1.0, 0))
+    trees = Trees(forest, language, PROBLEM.task, training=Training(60, 0.05, 1.0, 0))
     scores = PROBLEM.evaluate(trees, backend)
     learned = plain.read_all(scores.models.forest, language)
     assert learned[:2] == others
@@ -81,7 +81,9 @@ def test_what_is_learned_is_scored_and_is_inherited_only_if_lamarckian(algorithm
     state = algorithm.start(PROBLEM.task, seed=0)
 
     def unlearned(state):
-        return PROBLEM.evaluate(dataclasses.replace(algorithm.ask(state), lesson=None), CPU).fitness
+        return PROBLEM.evaluate(
+            dataclasses.replace(algorithm.ask(state), training=None), CPU
+        ).fitness
 
     born, scores = unlearned(state), PROBLEM.evaluate(algorithm.ask(state), CPU)
     assert (scores.fitness >= born).all()

@@ -12,8 +12,8 @@ from jaxevo.choosing.jury import Jury
 from jaxevo.choosing.lines import Ridge
 from jaxevo.networks.activations import BUILT_IN, IDENTITY
 from jaxevo.networks.network import Network, Node
-from jaxevo.trees.algebra import ADD, EXP, MUL
-from jaxevo.trees.symbols import Input
+from jaxevo.trees.expression.algebra import ADD, EXP, MUL
+from jaxevo.trees.expression.symbols import Input
 from jaxevo.trees.tree import Tree
 
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from jaxevo import NEAT, evolve, problems
-from jaxevo.networks import topology
-from jaxevo.networks.census import Census
-from jaxevo.networks.crossover import NO_PARENT
-from jaxevo.networks.gene_pools import DISABLED, empty_pool
-from jaxevo.networks.genomes import genes_of
-from jaxevo.networks.mating import Plan
+from jaxevo.algorithms.selection.mating import Plan
+from jaxevo.algorithms.selection.species import Census
+from jaxevo.networks.genome.gene_pools import DISABLED, empty_pool
+from jaxevo.networks.genome.genomes import genes_of
+from jaxevo.networks.variation import topology
+from jaxevo.networks.variation.crossover import NO_PARENT
 from tests.reference.networks import as_dict, as_genomes, step
 from tests.test_network_operators import MINIMAL, assert_well_formed
 

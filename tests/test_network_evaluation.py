@@ -7,11 +7,11 @@ import pytest
 
 import jaxevo
 from jaxevo import NNDT, Network, problems
-from jaxevo.engine.tiling import buckets, map_models
+from jaxevo.core.task import Task
+from jaxevo.device.tiling import buckets, map_models
 from jaxevo.networks.activations import IDENTITY
 from jaxevo.networks.network import Node
 from jaxevo.networks.population import Networks
-from jaxevo.task import Task
 from tests.helpers import CPU, GPU_SCHEDULE, exported, grown_networks
 from tests.reference.networks import as_dict, as_genomes, forward
 

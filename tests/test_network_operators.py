@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 
 from jaxevo import NNDT
-from jaxevo.networks import topology, weights
-from jaxevo.networks.crossover import NO_PARENT, reproduce
-from jaxevo.networks.gene_pools import empty_pool, link_id, source_of, target_of
-from jaxevo.networks.genomes import (
+from jaxevo.networks.genome.gene_pools import empty_pool, link_id, source_of, target_of
+from jaxevo.networks.genome.genomes import (
     Anatomy,
     first_genomes,
     first_hidden,
@@ -16,8 +14,10 @@ from jaxevo.networks.genomes import (
     kind_of,
     living_splits,
 )
-from jaxevo.networks.species import Distance, speciate
-from jaxevo.networks.topology import TopologyRules, mutate_activations, mutate_topology
+from jaxevo.networks.speciation import Distance, speciate
+from jaxevo.networks.variation import topology, weights
+from jaxevo.networks.variation.crossover import NO_PARENT, reproduce
+from jaxevo.networks.variation.topology import TopologyRules, mutate_activations, mutate_topology
 from tests.helpers import grown_networks
 from tests.reference.networks import as_dict, as_genomes, distance, hidden_nodes
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from jaxevo import NNDT, evolve, problems
-from jaxevo.networks.species import Distance, speciate
-from jaxevo.networks.topology import TopologyRules, mutation_chances
-from jaxevo.ranking import apportion, best_first, merit
+from jaxevo.core.ranking import apportion, best_first, merit
+from jaxevo.networks.speciation import Distance, speciate
+from jaxevo.networks.variation.topology import TopologyRules, mutation_chances
 from tests.reference.networks import as_genomes
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from jaxevo import GP, NNDT, problems
-from jaxevo.engine import compiling, dispatch
+from jaxevo.device import compiling, dispatch
 from tests.helpers import CPU
 from tests.simulators import first_models, simulator
 

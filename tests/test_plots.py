@@ -8,12 +8,12 @@ import pytest
 
 import jaxevo
 from jaxevo import NNDT, Network, Tree, evolve, problems
+from jaxevo.algorithms.learning_gp.building_block import building_block
 from jaxevo.cli.main import main
 from jaxevo.networks.activations import IDENTITY
 from jaxevo.networks.network import Memory, Node
-from jaxevo.trees.blocks.building_block import building_block
-from jaxevo.trees.primitives import BUILT_IN
-from jaxevo.trees.symbols import Input
+from jaxevo.trees.expression.primitives import BUILT_IN
+from jaxevo.trees.expression.symbols import Input
 
 plots = pytest.importorskip("jaxevo.plots")
 AND, OR, XOR, NOT, ADD, MUL = (BUILT_IN[name] for name in ("and", "or", "xor", "not", "add", "mul"))

@@ -13,7 +13,7 @@ import pytest
 import threadpoolctl
 
 import jaxevo
-from jaxevo.engine import host, quotas
+from jaxevo.host import blas, quotas, threads
 
 
 def blas_threads():
@@ -25,13 +25,13 @@ def test_fits_that_overlap_leave_blas_as_they_found_it():
     entered, may_leave = threading.Event(), threading.Event()
 
     def other_fit():
-        with host.small_linear_algebra():
+        with blas.small_linear_algebra():
             entered.set()
             may_leave.wait(60)
 
     thread = threading.Thread(target=other_fit)
     with threadpoolctl.threadpool_limits(3, "blas"):
-        with host.small_linear_algebra():
+        with blas.small_linear_algebra():
             thread.start()
             entered.wait(60)
             during = blas_threads()
@@ -44,12 +44,12 @@ def test_workers_take_their_share_of_the_cores(monkeypatch):
     for name in ("JAXEVO_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         monkeypatch.delenv(name, raising=False)
     with joblib.parallel_config("loky", inner_max_num_threads=1):
-        assert joblib.Parallel(2)([joblib.delayed(host.thread_count)()]) == [1]
-    monkeypatch.setattr(host, "_cores", lambda: 16)
+        assert joblib.Parallel(2)([joblib.delayed(threads.thread_count)()]) == [1]
+    monkeypatch.setattr(threads, "_cores", lambda: 16)
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
-    assert host.thread_count() == 4
+    assert threads.thread_count() == 4
     monkeypatch.setenv("JAXEVO_THREADS", "7")
-    assert host.thread_count() == 7
+    assert threads.thread_count() == 7
 
 
 @pytest.mark.parametrize(
@@ -81,12 +81,12 @@ def test_a_containers_limits_are_read(groups, files, limits, tmp_path):
 def test_a_population_beyond_the_containers_memory_is_refused(monkeypatch):
     monkeypatch.delenv("JAXEVO_MEMORY", raising=False)
     monkeypatch.setattr(quotas, "memory_bytes", lambda: 10**8)
-    jaxevo.engine.memory._machine.cache_clear()
+    jaxevo.host.memory._machine.cache_clear()
     try:
         with pytest.raises(MemoryError, match=r"there are 0\.1;"):
             jaxevo.NNDT(population=10**6).init(inputs=2, outputs=1)
     finally:
-        jaxevo.engine.memory._machine.cache_clear()
+        jaxevo.host.memory._machine.cache_clear()
 
 
 def test_the_command_runs_where_nothing_can_be_written(tmp_path):

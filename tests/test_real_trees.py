@@ -8,20 +8,20 @@ import sympy
 
 import jaxevo
 from jaxevo import GP, LearningGP, Primitive, Tree, evolve, problems
-from jaxevo.engine import fastmath
-from jaxevo.engine.summing import plain_sums
-from jaxevo.front import Front
-from jaxevo.labels import Labels
+from jaxevo.core.archives import Front
+from jaxevo.core.scores import Scores
+from jaxevo.data.labels import Labels
+from jaxevo.device import fastmath
+from jaxevo.device.summing import plain_sums
 from jaxevo.tables.losses import LOSSES
 from jaxevo.tables.newton import fit_line
-from jaxevo.task import Scores
-from jaxevo.trees.algebra import simplify
-from jaxevo.trees.encoding import decode, encode
-from jaxevo.trees.interpreters import interning
-from jaxevo.trees.language import Language
+from jaxevo.trees.evaluation.tape import interning
+from jaxevo.trees.expression.algebra import simplify
+from jaxevo.trees.expression.primitives import BUILT_IN, REAL_DEFAULTS, resolve
+from jaxevo.trees.expression.symbols import Input
+from jaxevo.trees.genome.encoding import decode, encode
+from jaxevo.trees.genome.language import Language
 from jaxevo.trees.population import Trees
-from jaxevo.trees.primitives import BUILT_IN, REAL_DEFAULTS, resolve
-from jaxevo.trees.symbols import Input
 from tests.helpers import CPU, GPU_SCHEDULE, exported
 from tests.reference import trees as plain
 from tests.reference.rounding import assert_agrees

@@ -7,11 +7,11 @@ import pytest
 
 import jaxevo
 from jaxevo import NNDT, Activation, evolve, problems
-from jaxevo.engine.precision import float64
+from jaxevo.core.task import Task
+from jaxevo.device.precision import float64
 from jaxevo.networks.activations import BUILT_IN
 from jaxevo.networks.population import Networks
 from jaxevo.problems.rollout import roll_out
-from jaxevo.task import Task
 from tests.helpers import CPU, GPU_SCHEDULE, exported, grown_networks, gruaus_fitness
 from tests.reference import pole
 from tests.reference.networks import as_dict, as_genomes, step

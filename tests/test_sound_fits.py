@@ -16,8 +16,8 @@ from jaxevo import (
 )
 from jaxevo.choosing.choice import Choice
 from jaxevo.choosing.families import Formulas
-from jaxevo.trees.algebra import ADD, DIV, MUL, SQRT, SUB
-from jaxevo.trees.symbols import Input
+from jaxevo.trees.expression.algebra import ADD, DIV, MUL, SQRT, SUB
+from jaxevo.trees.expression.symbols import Input
 from jaxevo.trees.tree import Tree
 
 REGRESSORS = pytest.mark.parametrize("kind", [SymbolicRegressor, NetworkRegressor])

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from jaxevo import SumOfBlocks, Tree, evolve, problems
-from jaxevo.trees import growth
-from jaxevo.trees.encoding import decode
-from jaxevo.trees.interpreters.schedules import measure_trees
-from jaxevo.trees.sums import guard
-from jaxevo.trees.sums.moves import Moves
+from jaxevo.algorithms.sums import intervals
+from jaxevo.algorithms.sums.moves import Moves
+from jaxevo.trees.evaluation.schedules import measure_trees
+from jaxevo.trees.genome import growth
+from jaxevo.trees.genome.encoding import decode
 from tests.helpers import CPU, GPU_SCHEDULE
 from tests.reference import trees as plain
 
@@ -67,7 +67,9 @@ def test_the_guards_bounds_hold_every_value():
     x, bounded = RNG.uniform(lows, highs, (300, 4)), 0
     for root in forest.roots:
         tree = Tree(4, decode(forest.nodes[root:], language))
-        low, high = guard.bounds(forest.nodes[root:][: tree.size], lows, highs, np.empty((20, 2)))
+        low, high = intervals.bounds(
+            forest.nodes[root:][: tree.size], lows, highs, np.empty((20, 2))
+        )
         if not np.isnan(low):
             bounded, slack = bounded + 1, 1e-9 * (1 + abs(low) + abs(high))
             assert low - slack <= tree(x).min() <= tree(x).max() <= high + slack

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jaxevo import GP, NNDT
-from jaxevo.actions import Bounds
+from jaxevo.data.actions import Bounds
 from jaxevo.problems import Custom
 
 X = np.random.default_rng(0).uniform(-1, 1, (20, 2))

@@ -5,16 +5,17 @@ import numpy as np
 import pytest
 
 from jaxevo import LearningGP, problems
-from jaxevo.trees import growth, mgg
-from jaxevo.trees.blocks import library
-from jaxevo.trees.blocks.breeding import NO_BLOCK, BlockRules, breed
-from jaxevo.trees.blocks.population import LearningTrees
-from jaxevo.trees.blocks.traits import log_score
-from jaxevo.trees.forest import forest_of, make_node, sizes_of
-from jaxevo.trees.language import Language
+from jaxevo.algorithms.learning_gp import library
+from jaxevo.algorithms.learning_gp.breeding import NO_BLOCK, BlockRules, breed
+from jaxevo.algorithms.learning_gp.subtree_scores import LearningTrees
+from jaxevo.algorithms.learning_gp.traits import log_score
+from jaxevo.algorithms.selection import mgg
+from jaxevo.trees.expression.primitives import resolve
+from jaxevo.trees.genome import growth
+from jaxevo.trees.genome.forest import forest_of, make_node, sizes_of
+from jaxevo.trees.genome.language import Language
 from jaxevo.trees.population import Trees
-from jaxevo.trees.primitives import resolve
-from jaxevo.trees.variation import HOIST, NO_DONOR, POINT, UNCHANGED, Recipe, vary
+from jaxevo.trees.variation.subtrees import HOIST, NO_DONOR, POINT, UNCHANGED, Recipe, vary
 from tests.helpers import CPU
 from tests.reference import trees as plain
 
@@ -89,21 +90,21 @@ def test_a_child_too_long_for_its_span_is_discarded():
     chain = make_node(language.codes["not"], np.arange(40_000, 0, -1))
     chain[-1] = plain.write([A], language).nodes[0]
     parents, rng = mgg.Residents.of(forest_of([chain, chain]), 2), np.random.default_rng(0)
-    sprouts = growth.sprouts(rng, np.ones(50, bool), language.grammar, 0)
+    new_subtrees = growth.new_subtrees(rng, np.ones(50, bool), language.grammar, 0)
     pairs, rules = (np.zeros(50, int), np.ones(50, int)), BlockRules(0.0, False)
-    brood = breed(rng, parents, np.zeros(2, int), pairs, sprouts, language.grammar, rules)
+    brood = breed(rng, parents, np.zeros(2, int), pairs, new_subtrees, language.grammar, rules)
     assert 0 < brood.discarded.sum() < 50
     for root, size in zip(brood.forest.roots, sizes_of(brood.forest), strict=True):
         assert (brood.forest.nodes[root : root + size - 1] >> 16 == np.arange(size, 1, -1)).all()
 
 
-def bred(recipient, donor, blocks, rules=PAPER, sprout=None):
+def bred(recipient, donor, blocks, rules=PAPER, new_subtree=None):
     """The distinct (child, its recipient's block, its donor's block)."""
     parents = mgg.Residents.of(plain.write([recipient, donor], GATES), 2)
-    sprouts = growth.spread(plain.write([sprout or A] * 300, GATES), np.full(300, True))
-    sprouts.roots[:] = sprouts.roots if sprout else growth.NO_SPROUT
+    new_subtrees = growth.spread(plain.write([new_subtree or A] * 300, GATES), np.full(300, True))
+    new_subtrees.roots[:] = new_subtrees.roots if new_subtree else growth.NO_SUBTREE
     pairs, rng = (np.zeros(300, int), np.ones(300, int)), np.random.default_rng(0)
-    brood = breed(rng, parents, np.array(blocks), pairs, sprouts, GATES.grammar, rules)
+    brood = breed(rng, parents, np.array(blocks), pairs, new_subtrees, GATES.grammar, rules)
     return {
         (child, *(list(plain.subtrees(child))[b] if b != NO_BLOCK else None for b in carried))
         for child, carried in zip(plain.read_all(brood.forest, GATES), brood.carried, strict=True)
@@ -134,7 +135,7 @@ def test_without_a_free_node_the_child_is_the_part_or_a_join():
 
 def test_mutation_spares_both_blocks_unless_protection_is_off():
     arguments = ("if", A, B, HERS), HIS, [3, 0]
-    assert bred(*arguments, sprout=("not", D)) == {
+    assert bred(*arguments, new_subtree=("not", D)) == {
         (("if", HIS, ("not", D), HERS), HERS, HIS),
         (("if", ("not", D), HIS, HERS), HERS, HIS),
     }
@@ -150,13 +151,13 @@ def test_a_protected_block_survives_any_crossover_and_mutation(join):
     forest = growth.ramped_trees(rng, count, GATES.grammar, 0, 4)
     blocks = rng.integers(-1, sizes_of(forest))
     pairs = tuple(rng.integers(count, size=(2, count)))
-    sprouts = growth.sprouts(rng, rng.random(count) < 0.7, GATES.grammar, 3)
+    new_subtrees = growth.new_subtrees(rng, rng.random(count) < 0.7, GATES.grammar, 3)
     brood = breed(
         rng,
         mgg.Residents.of(forest, count),
         blocks,
         pairs,
-        sprouts,
+        new_subtrees,
         GATES.grammar,
         BlockRules(1.0, join),
     )

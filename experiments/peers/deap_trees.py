@@ -17,7 +17,7 @@ def pace(task: Task, population: int, generations: int) -> Pace:
     """An individual has one tree for each output."""
     random.seed(0)
     (primitives, score), clone = _posed(task), base.Toolbox().clone
-    sprout = functools.partial(gp.genGrow, min_=0, max_=4)
+    new_subtree = functools.partial(gp.genGrow, min_=0, max_=4)
 
     class Fitness(base.Fitness):
         weights = (1.0,)
@@ -38,7 +38,7 @@ def pace(task: Task, population: int, generations: int) -> Pace:
                 gp.cxOnePoint(one[output], other[output])
             for child in (one, other):
                 if random.random() < 0.15:
-                    gp.mutUniform(child[output], sprout, primitives)
+                    gp.mutUniform(child[output], new_subtree, primitives)
         return chosen
 
     score = Stopwatch(score)

@@ -6,7 +6,7 @@ import numpy as np
 from pyoperon.sklearn import SymbolicRegressor
 
 from experiments.peers.tasks import Table
-from jaxevo.engine import host
+from jaxevo.host import threads
 
 UNLIMITED = 10**9
 TEN_PRIMITIVES = "add,sub,mul,div,exp,log,sqrt,sin,cos,square,constant,variable"
@@ -15,7 +15,7 @@ TEN_PRIMITIVES = "add,sub,mul,div,exp,log,sqrt,sin,cos,square,constant,variable"
 def _timed_fit(x: np.ndarray, y: np.ndarray, **settings: object) -> tuple[SymbolicRegressor, float]:
     """The fitted model, and its seconds for each evaluation. It tunes no constants."""
     fixed = {"max_evaluations": UNLIMITED, "max_depth": 1000, "optimizer_iterations": 0}
-    model = SymbolicRegressor(n_threads=host.thread_count(), **fixed, **settings)
+    model = SymbolicRegressor(n_threads=threads.thread_count(), **fixed, **settings)
     started = time.perf_counter()
     model.fit(x, y)
     return model, (time.perf_counter() - started) / model.stats_["evaluation_count"]
@@ -71,7 +71,7 @@ def predictions(x: np.ndarray, y: np.ndarray, fresh: np.ndarray, seconds: int) -
         generations=UNLIMITED,
         max_evaluations=UNLIMITED,
         max_time=seconds,
-        n_threads=host.thread_count(),
+        n_threads=threads.thread_count(),
         random_state=0,
     )
     return model.fit(x, y).predict(fresh)

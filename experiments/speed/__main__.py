@@ -19,7 +19,7 @@ from experiments.speed import (
     solutions,
 )
 from experiments.speed.timing import in_fresh_process
-from jaxevo.engine import host
+from jaxevo.host import threads
 
 SUITES = {
     "networks": networks.run,
@@ -43,7 +43,7 @@ parser.add_argument("--only", nargs="+", choices=SUITES | ON_REQUEST, default=SU
 chosen = parser.parse_args().only
 
 # This process never starts a device, so that each one that it spawns has the whole GPU.
-print(f"jax {jax.__version__}, {host.thread_count()} host threads", flush=True)
+print(f"jax {jax.__version__}, {threads.thread_count()} host threads", flush=True)
 agreed = in_fresh_process(agreement.check)
 for name in chosen:
     (SUITES | ON_REQUEST)[name]()

@@ -7,7 +7,7 @@ import numpy as np
 from experiments.reporting import print_table
 from experiments.speed.formulas import pagie
 from jaxevo import GP, NNDT, evolve, problems
-from jaxevo.engine.devices import Backend
+from jaxevo.device.backend import Backend
 
 # Episodes are chaotic in the last bit of float32, so only short ones can be compared.
 CASES = [
@@ -20,7 +20,7 @@ CASES = [
 
 
 def check() -> bool:
-    wide, rows = Backend(Backend.default().device, wide=True), []
+    wide, rows = Backend(Backend.default().device, gpu_schedule=True), []
     for name, algorithm, problem, tolerance, needed in CASES:
         models = evolve(algorithm, problem, generations=8, target=math.inf).population
         here, there = (problem.evaluate(models, on).fitness for on in (Backend.cpu(), wide))

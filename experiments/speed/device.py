@@ -11,7 +11,7 @@ from experiments.reporting import print_table
 from experiments.speed.formulas import like_operon, pagie
 from experiments.speed.timing import in_fresh_process
 from jaxevo import GP, NNDT, Result, evolve, problems
-from jaxevo.engine.devices import Backend
+from jaxevo.device.backend import Backend
 
 POPULATION = 100_000
 

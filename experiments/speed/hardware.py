@@ -5,7 +5,7 @@ import timeit
 
 import numpy as np
 
-from jaxevo.engine import host
+from jaxevo.host import threads
 
 BYTES_A_PART = 10  # a node takes 8, and a gene 12
 
@@ -20,7 +20,7 @@ class Hardware:
         square, (source, target) = np.ones((2048, 2048), np.float32), np.ones((2, 64, 2**19))
 
         def copy() -> None:
-            host.in_threads(lambda n: np.copyto(target[n], source[n]), range(len(source)))
+            threads.in_threads(lambda n: np.copyto(target[n], source[n]), range(len(source)))
 
         product, copying = (
             min(timeit.repeat(work, number=1, repeat=5)) for work in (lambda: square @ square, copy)

@@ -14,9 +14,10 @@ from experiments.speed.cases import CASES, GENERATIONS, Case
 from experiments.speed.hardware import Hardware
 from experiments.speed.timing import covered, in_fresh_process, time_peer, timed
 from jaxevo import GP, NEAT, NNDT, SumOfBlocks, evolve, problems
-from jaxevo.algorithm import Algorithm
-from jaxevo.engine import dispatch, host
-from jaxevo.engine.devices import Backend
+from jaxevo.core.algorithm import Algorithm
+from jaxevo.device import dispatch
+from jaxevo.device.backend import Backend
+from jaxevo.host import threads
 
 SEEDS = {100: 3, 10_000: 1, 300_000: 1}  # in a small population, sizes vary from run to run
 COLUMNS = [f"{population:,}" for population in GENERATIONS]
@@ -108,7 +109,7 @@ def _beside(case: Case, kind: type, cells: dict, hardware: Hardware, peers: Call
         elif peer != "Operon" and (pace := peers(peer, 100)):
             # Its episodes are counted as if they were as long as ours, and its cores as perfect.
             seconds = pace.seconds + pace.scoring * (calls / case.calls(pace.fitness) - 1)
-            faster = _two_digits(seconds / host.thread_count() / ours.seconds)
+            faster = _two_digits(seconds / threads.thread_count() / ours.seconds)
         words = math.ceil(calls / (1 if peer == "neat-python" else case.rows_in_a_word))
         limit = hardware.least_seconds(ours.size, words, case.physics)
         row[population] = f"{faster} / {_two_digits(ours.seconds / limit)}"
@@ -133,7 +134,7 @@ def _two_digits(number: float) -> str:
 
 def _host_rows() -> list[list]:
     """One chunk at a time, so that no host work hides behind the device's."""
-    rows, wide = [], dataclasses.replace(Backend.default(), wide=True)
+    rows, wide = [], dataclasses.replace(Backend.default(), gpu_schedule=True)
     dispatch._GPU_FEEDERS = 1
     for name, kinds in (("truth table, 8 rows", (NNDT, NEAT, GP)), ("table, 50 × 3", (GP,))):
         problem = CASES[name].problem()

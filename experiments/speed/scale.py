@@ -13,7 +13,7 @@ from experiments.reporting import print_table
 from experiments.speed.formulas import like_operon, pagie
 from experiments.speed.timing import covered, in_fresh_process, peak_mb, timed
 from jaxevo import GP, NEAT, NNDT, Checkpoint, LearningGP, evolve, problems
-from jaxevo.engine import dispatch
+from jaxevo.device import dispatch
 
 GENERATIONS = 10
 WORK: dict[str, Callable] = {

@@ -14,7 +14,7 @@ from unittest import mock
 
 from experiments.reporting import held_out_seeds
 from jaxevo import Report, evolve
-from jaxevo.algorithm import Algorithm
+from jaxevo.core.algorithm import Algorithm
 from jaxevo.problems import Problem
 
 

@@ -13,8 +13,8 @@ from jaxevo.choosing.families import Family
 from jaxevo.choosing.jury import Jury, Verdict
 from jaxevo.choosing.leverage import linearised
 from jaxevo.choosing.lines import Line, lines_for
-from jaxevo.front import Champion
-from jaxevo.model import Model
+from jaxevo.core.archives import Champion
+from jaxevo.core.model import Model
 from jaxevo.tables import charges
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.sampling import SAMPLE_ROWS

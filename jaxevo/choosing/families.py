@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from jaxevo.algorithms.sums.fitting import prior_for
 from jaxevo.choosing.leverage import Sensitivity
 from jaxevo.choosing.lines import Line
-from jaxevo.functions import NamedFunction
-from jaxevo.model import Model
+from jaxevo.core.functions import NamedFunction
+from jaxevo.core.model import Model
 from jaxevo.networks.activations import IDENTITY
 from jaxevo.networks.network import Network, Node
 from jaxevo.tables.real import RealTable
 from jaxevo.trees import formulas
-from jaxevo.trees.algebra import ADD, MUL
-from jaxevo.trees.primitives import Primitive
-from jaxevo.trees.sums.fitting import prior_for
-from jaxevo.trees.symbols import Input, Symbols, expressions
+from jaxevo.trees.expression.algebra import ADD, MUL
+from jaxevo.trees.expression.primitives import Primitive
+from jaxevo.trees.expression.symbols import Input, Symbols, expressions
 from jaxevo.trees.tree import Tree
 
 _FOR_AN_OPERATOR = 0.6  # times the search's penalty for a node

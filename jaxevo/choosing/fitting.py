@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo.algorithm import Algorithm
 from jaxevo.choosing import mistakes
 from jaxevo.choosing.choice import Choice
 from jaxevo.choosing.families import Family
-from jaxevo.engine import host
-from jaxevo.evolve import search
-from jaxevo.front import Champion, frontier
-from jaxevo.interruptions import Interruptions
-from jaxevo.limits import Limits
-from jaxevo.model import Model
+from jaxevo.core.algorithm import Algorithm
+from jaxevo.core.archives import Champion, frontier
+from jaxevo.core.model import Model
+from jaxevo.driver.checkpoints.checkpoint import saved_parts
+from jaxevo.driver.evolve import search
+from jaxevo.driver.interruptions import Interruptions
+from jaxevo.driver.limits import Limits
+from jaxevo.driver.result import History, Result
+from jaxevo.driver.timekeeping import Timekeeper
+from jaxevo.host import blas
 from jaxevo.problems.supervised import Supervised
-from jaxevo.result import History, Result
-from jaxevo.saving.checkpoint import saved_parts
 from jaxevo.tables.real import RealTable
-from jaxevo.timekeeping import Timekeeper
 
 _ROWS_TO_CHECK = 500_000  # in all, over the models of a front
 _FEWEST_MODELS = 3
@@ -79,13 +79,13 @@ class Fitter:
         table, saved = self.problem.table, saved_parts(self.checkpoint)
         if saved and table.digest() in saved.values():
             return np.arange(0)
-        with host.small_linear_algebra():
+        with blas.small_linear_algebra():
             return mistakes.before_a_search(table)
 
     def _attempt(self, aside: np.ndarray) -> _Attempt:
         problem = copy.copy(self.problem)
         problem.table = problem.table.without(aside) if len(aside) else problem.table
-        with host.small_linear_algebra():
+        with blas.small_linear_algebra():
             choice = Choice.on(problem.table, self.family, self.max_size, self.is_strict)
         return _Attempt(aside, problem, choice)
 
@@ -105,7 +105,7 @@ class Fitter:
         `others` are for the front, and `rivals` for the choice too.
         """
         (aside, problem, choice), table = attempt, self.problem.table
-        with Interruptions() as signals, host.small_linear_algebra():
+        with Interruptions() as signals, blas.small_linear_algebra():
             front = result.some_of_front(max(_FEWEST_MODELS, _ROWS_TO_CHECK // len(table)))
             judged = _spread(front, self.family.most_judged)
             best = choice.best([*judged, *map(problem.champion, rivals)])

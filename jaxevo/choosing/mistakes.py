@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxevo.choosing import excuses, robust
-from jaxevo.model import Model
+from jaxevo.core.model import Model
 from jaxevo.tables.real import RealTable
 
 _FEWEST_ROWS = 8

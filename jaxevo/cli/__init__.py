@@ -1,3 +1,3 @@
 """The `jaxevo` command."""
 
-BAD_INPUT, INTERRUPTED = 2, 130  # exit statuses
+BAD_INPUT = 2  # an exit status

@@ -1,11 +1,11 @@
 """The files that `run` and `fit` write."""
 
 import argparse
-import importlib
 import os
+from types import ModuleType
 
-from jaxevo.model import Model
-from jaxevo.result import History
+from jaxevo.core.model import Model
+from jaxevo.driver.result import History
 
 OUTPUTS = {
     "save": "save the model as JSON",
@@ -34,7 +34,7 @@ def check(options: argparse.Namespace) -> None:
         is_pole = getattr(options, "problem", "").startswith("double-pole")
         if plot.suffix.lower() not in (suffixes := [".png", ".svg", ".pdf", *[".gif"] * is_pole]):
             raise ValueError(f"--plot {plot} must end in {' or '.join(suffixes)}")
-        importlib.import_module("jaxevo.plots")
+        plots()
 
 
 def write(options: argparse.Namespace, model: Model, history: History) -> None:
@@ -42,3 +42,10 @@ def write(options: argparse.Namespace, model: Model, history: History) -> None:
         model.save(options.save)
     if options.history:
         history.to_csv(options.history)
+
+
+def plots() -> ModuleType:
+    """Imported only for --plot, since it is optional."""
+    from jaxevo import plots
+
+    return plots

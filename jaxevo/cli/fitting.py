@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-import jaxevo
-from jaxevo.cli import INTERRUPTED, files, judging, reading, report, splitting
+from jaxevo.algorithms.gp import GP
+from jaxevo.cli import files, judging, reading, report, splitting
 from jaxevo.cli.selecting import select
+from jaxevo.estimators import supervised
 from jaxevo.settings import Seed, check
+from jaxevo.starting import INTERRUPTED
 
 
 def fit(options: argparse.Namespace) -> int:
@@ -58,14 +60,14 @@ def fit(options: argparse.Namespace) -> int:
     finally:  # a closed pipe must not cost the picture
         if options.plot:
             shown = testing if testing.any() else ~testing
-            jaxevo.plots.overview(estimator, x[shown], y[shown]).savefig(options.plot)
+            files.plots().overview(estimator, x[shown], y[shown]).savefig(options.plot)
     return status
 
 
 def _estimator(options: argparse.Namespace, classify: bool) -> Any:
     family = "Network" if options.model == "network" else "Symbolic"
-    return getattr(jaxevo, family + ("Classifier" if classify else "Regressor"))(
-        jaxevo.GP() if options.model == "gp" else None,
+    return getattr(supervised, family + ("Classifier" if classify else "Regressor"))(
+        GP() if options.model == "gp" else None,
         generations=options.generations,
         seconds=options.seconds,
         loss=options.loss,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from jaxevo.cli import baselines
 from jaxevo.cli.selecting import Selection
-from jaxevo.model import Model
+from jaxevo.core.model import Model
 
 Figures = dict[str, Any]
 _MOST_MISTAKES = 0.05  # of the held-out rows; any more are the model's fault

@@ -14,16 +14,16 @@ from typing import NoReturn
 
 import jax
 
-import jaxevo
-from jaxevo import problems
-from jaxevo.algorithm import Algorithm
-from jaxevo.cli import BAD_INPUT, INTERRUPTED, files, starting, table_options
-from jaxevo.evolve import evolve
-from jaxevo.networks.neat import NEAT
-from jaxevo.networks.nndt import NNDT
-from jaxevo.result import Result
-from jaxevo.trees.gp import GP
-from jaxevo.trees.learning_gp import LearningGP
+from jaxevo import problems, starting
+from jaxevo.algorithms.gp import GP
+from jaxevo.algorithms.learning_gp.algorithm import LearningGP
+from jaxevo.algorithms.neat import NEAT
+from jaxevo.algorithms.nndt import NNDT
+from jaxevo.cli import BAD_INPUT, files, table_options
+from jaxevo.core.algorithm import Algorithm
+from jaxevo.driver.evolve import evolve
+from jaxevo.driver.result import Result
+from jaxevo.starting import INTERRUPTED
 
 ALGORITHMS: dict[str, Callable[..., Algorithm]] = {
     "nndt": NNDT,
@@ -55,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         files.check(options)
         if hasattr(options, "target"):
-            importlib.import_module("jaxevo.estimators")  # now, while imports are guarded
+            importlib.import_module("jaxevo.estimators.supervised")  # while imports are guarded
         starting.lift_guard()
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"jaxevo: {message}", file=sys.stderr)
@@ -154,9 +154,9 @@ def _run(options: argparse.Namespace) -> int:
     finally:  # a closed pipe must not cost the files
         files.write(options, result.best, result.history)
         if options.plot and options.plot.suffix.lower() == ".gif":
-            jaxevo.plots.double_pole(result.best).save(options.plot, "pillow")
+            files.plots().double_pole(result.best).save(options.plot, "pillow")
         elif options.plot:
-            jaxevo.plots.overview(result).savefig(options.plot)
+            files.plots().overview(result).savefig(options.plot)
     return INTERRUPTED if result.reason == "interrupted" else 0
 
 

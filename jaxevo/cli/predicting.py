@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import jaxevo
 from jaxevo.cli import reading
 from jaxevo.cli.grid import lines_of, plain
-from jaxevo.labels import Level
-from jaxevo.model import Model
+from jaxevo.core.model import Model
+from jaxevo.data.labels import Level
+from jaxevo.loading import load
 
 
 def predict(options: argparse.Namespace) -> int:
     """Writes one line for each row of the table, which is empty where there is no prediction."""
-    model = jaxevo.load(options.model)
+    model = load(options.model)
     sheet = reading.read(options, model.columns)
     for note in sheet.left_out:
         print(f"jaxevo: left out {note}", file=sys.stderr)

@@ -7,7 +7,7 @@ import numpy as np
 from jaxevo.cli import identifiers
 from jaxevo.cli.judging import Figures
 from jaxevo.cli.selecting import Selection
-from jaxevo.model import Model
+from jaxevo.core.model import Model
 from jaxevo.trees.tree import Tree
 
 _NAMES = {

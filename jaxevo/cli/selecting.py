@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from jaxevo import frames
 from jaxevo.cli import identifiers, numerals
 from jaxevo.cli.grid import lines_of, plain
 from jaxevo.cli.reading import Sheet
+from jaxevo.data import frames
 
 FEWEST_ROWS = 3
 _FEW_CODES = 10  # a target of so few whole numbers may be classes

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import jax
 
-from jaxevo.functions import NamedFunction, apply_chosen, look_up
+from jaxevo.core.functions import NamedFunction, apply_chosen, look_up
 
 MAX_ACTIVATIONS = 16
 STEEPNESS = 2.45  # NEAT's sigmoid(4.9 z), as a tanh

@@ -4,24 +4,27 @@ import dataclasses
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar, NamedTuple
 
-from jaxevo import export
-from jaxevo.functions import name_reader
-from jaxevo.labels import Labels
-from jaxevo.model import Model
+from jaxevo.core.functions import name_reader
+from jaxevo.core.model import Model
+from jaxevo.core.task import Width
+from jaxevo.data.labels import Labels
+from jaxevo.data.units import Scaling
+from jaxevo.export import python as export
 from jaxevo.networks.activations import BUILT_IN, Activation
+from jaxevo.schema import saved_as
 from jaxevo.settings import Between, Finite, check
-from jaxevo.task import Width
-from jaxevo.units import Scaling
 
 _TERMS_IN_A_LINE = 100  # Python's compiler recurses once for each term of a sum
 
 
+@saved_as("node", "activation", "bias", "links")
 class Node(NamedTuple):
     activation: Activation
     bias: float
     links: tuple[tuple[int, float], ...]  # (source, weight); sources count inputs, memories, nodes
 
 
+@saved_as("memory", "node", "gain", "offset")
 class Memory(NamedTuple):
     """Holds tanh(gain × z + offset) for the next step, where z is a node's weighted sum."""
 
@@ -30,6 +33,7 @@ class Memory(NamedTuple):
     offset: float
 
 
+@saved_as("network", "inputs", "outputs", "nodes", "memories", "labels")
 @dataclasses.dataclass(frozen=True, repr=False)
 class Network(Model):
     """Each node follows its sources, and the outputs come last."""

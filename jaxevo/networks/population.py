@@ -7,25 +7,27 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.engine import memory
-from jaxevo.engine.devices import TILE, Backend, round_down, round_up
-from jaxevo.engine.dispatch import Call, run_jobs
-from jaxevo.engine.tiling import buckets, map_models
-from jaxevo.indices import check_padding, one_each, positions
-from jaxevo.learning import Lesson, learn
-from jaxevo.models import Models
-from jaxevo.networks import layered, packing
+from jaxevo.core.learning import Training, learn
+from jaxevo.core.population import Models
+from jaxevo.core.scores import Scores
+from jaxevo.core.task import Task
+from jaxevo.data.units import Units
+from jaxevo.device.backend import TILE, Backend
+from jaxevo.device.dispatch import Call, run_jobs
+from jaxevo.device.tiling import buckets, map_models
+from jaxevo.host import memory
+from jaxevo.host.indices import check_padding, one_each, positions
+from jaxevo.host.sizes import round_down, round_up
 from jaxevo.networks.activations import IDENTITY, STEEP_SIGMOID, STEEP_TANH, Activation
-from jaxevo.networks.encoding import decode
-from jaxevo.networks.forward import PaddedNetworks, TableErrors
-from jaxevo.networks.genomes import Genomes, copy_genomes, gene_places
+from jaxevo.networks.evaluation import layered, packing
+from jaxevo.networks.evaluation.forward import PaddedNetworks, TableErrors
+from jaxevo.networks.genome.checks import check_genomes
+from jaxevo.networks.genome.encoding import decode
+from jaxevo.networks.genome.genomes import Genomes, copy_genomes, gene_places
 from jaxevo.networks.network import Network
-from jaxevo.networks.soundness import check_genomes
 from jaxevo.tables.losses import LOSSES, Loss
 from jaxevo.tables.real import BATCH, RealTable
 from jaxevo.tables.table import Table
-from jaxevo.task import Scores, Task
-from jaxevo.units import Units
 
 _FEWEST_SLOTS_ON_TABLES = 16  # a narrower matrix product is no faster
 _LAYERED_BYTES = 2**28  # for one chunk on a GPU
@@ -38,8 +40,8 @@ class Networks(Models):
     genomes: Genomes
     task: Task
     activations: tuple[Activation, ...] = (STEEP_TANH,)
-    lesson: Lesson | None = None
-    paces: np.ndarray | None = None  # [P] float32, each one's share of the lesson's rate
+    training: Training | None = None
+    steps: np.ndarray | None = None  # [P] float32, each one's share of the lesson's rate
     _: dataclasses.KW_ONLY
     trusted: dataclasses.InitVar[bool] = False  # our own operators made them, so they are sound
 
@@ -54,8 +56,8 @@ class Networks(Models):
             raise ValueError(
                 f"the genomes' inputs, outputs and activations are {have}, not {needed}"
             )
-        if self.paces is not None:
-            one_each("paces", self.paces, len(self))
+        if self.steps is not None:
+            one_each("paces", self.steps, len(self))
 
     @property
     def sizes(self) -> np.ndarray:
@@ -77,8 +79,8 @@ class Networks(Models):
     def take(self, members: Any) -> "Networks":
         members = positions(members, len(self))
         genomes = copy_genomes(self.genomes, members)
-        paces = None if self.paces is None else self.paces[members]
-        return Networks(genomes, self.task, self.activations, None, paces, trusted=True)
+        steps = None if self.steps is None else self.steps[members]
+        return Networks(genomes, self.task, self.activations, None, steps, trusted=True)
 
     def without_table(self) -> "Networks":
         task = dataclasses.replace(self.task, table=None, units=units_of(self.task))
@@ -106,15 +108,18 @@ class Networks(Models):
     def score_table(self, table: Table, backend: Backend) -> Scores:
         self.check_table(table)
         if isinstance(table, RealTable):
-            learned, errors = learn(self, self.lesson, table, backend)
+            learned, errors = learn(self, self.training, table, backend)
             return Scores(*table.fitness(errors), models=learned)
         errors, wrong = self._errors_in_tiles(table, LOSSES["squared"], backend)
         return Scores(table.fitness(errors)[0], solved=wrong == 0)
 
     def _errors_in_tiles(self, table: Table, loss: Loss, backend: Backend) -> np.ndarray:
-        rows = 128 if backend.wide else 8
-        function, blocks = TableErrors(loss, backend.wide), table.on(backend, "for_networks", rows)
-        row_bytes = 4 * blocks[0].shape[1] * backend.wide  # a CPU's stay in the cache
+        rows = 128 if backend.gpu_schedule else 8
+        function, blocks = (
+            TableErrors(loss, backend.gpu_schedule),
+            table.on(backend, "for_networks", rows),
+        )
+        row_bytes = 4 * blocks[0].shape[1] * backend.gpu_schedule  # a CPU's stay in the cache
 
         def work_bytes(slots: int) -> int:
             return row_bytes * (slots + self.task.outputs)
@@ -135,20 +140,22 @@ class Networks(Models):
         self._in_layered_chunks(score, (table.on(backend, "network_batches"),), backend)
         return errors
 
-    def trained(self, lesson: Lesson, table: RealTable, backend: Backend) -> "Networks":
+    def trained(self, training: Training, table: RealTable, backend: Backend) -> "Networks":
         copy = self.take(np.arange(len(self)))
 
         def train(members: np.ndarray, networks: PaddedNetworks, depth: int) -> Call:
             def collect(weights: np.ndarray) -> None:
                 packing.unpack(copy.genomes, members, weights[..., None].copy())
 
-            rates = np.full(len(networks.weights), lesson.rate, np.float32)
-            rates[: len(members)] *= 1 if self.paces is None else self.paces[members]
-            return Call(layered.Train(table.loss, depth, lesson.steps), (networks, rates), collect)
+            rates = np.full(len(networks.weights), training.rate, np.float32)
+            rates[: len(members)] *= 1 if self.steps is None else self.steps[members]
+            return Call(
+                layered.Train(table.loss, depth, training.steps), (networks, rates), collect
+            )
 
-        first, decay = np.int32(lesson.first_batch), np.float32(lesson.decay / table.evidence)
+        first, decay = np.int32(training.first_batch), np.float32(training.decay / table.evidence)
         self._in_layered_chunks(
-            train, (table.on(backend, "network_lessons"), first, decay), backend
+            train, (table.on(backend, "network_training_batches"), first, decay), backend
         )
         return copy
 
@@ -170,11 +177,11 @@ class Networks(Models):
         jobs = []
         for slots, rows in buckets(self.slots().clip(_FEWEST_SLOTS_ON_TABLES), backend):
             count = min(round_up(len(rows) // 2, 4, 4), 32)
-            if backend.wide:
+            if backend.gpu_schedule:
                 each = 8 * (self.padded_bytes(slots) + 4 * BATCH * slots)  # gradients included
                 count = min(round_up(len(rows), 32, 8), round_down(max(1, _LAYERED_BYTES // each)))
             jobs += [(rows[n : n + count], slots, count) for n in range(0, len(rows), count)]
-        run_jobs(jobs, prepare, shared, backend, _LAYERED_BYTES if backend.wide else 1)
+        run_jobs(jobs, prepare, shared, backend, _LAYERED_BYTES if backend.gpu_schedule else 1)
 
 
 def output_activation(task: Task) -> Activation:

@@ -3,24 +3,25 @@
 These check their arguments. The built-in algorithms call the functions beneath, which do not.
 """
 
-from jaxevo.algorithm import Algorithm
-from jaxevo.models import Models
-from jaxevo.networks.crossover import NO_PARENT
-from jaxevo.networks.gene_pools import NodePool
-from jaxevo.networks.network_settings import NetworkSettings
+from jaxevo.algorithms.gp import GPState
+from jaxevo.algorithms.network_settings import NetworkSettings
+from jaxevo.core.algorithm import Algorithm
+from jaxevo.core.population import Models
+from jaxevo.core.scores import Scores
+from jaxevo.core.task import Task
+from jaxevo.networks.genome.gene_pools import NodePool
 from jaxevo.networks.population import Networks
-from jaxevo.networks.weights import Noise
+from jaxevo.networks.variation.crossover import NO_PARENT
+from jaxevo.networks.variation.weights import Noise
 from jaxevo.parts import topology
 from jaxevo.parts.networks import matching_genes, perturb, reproduce
 from jaxevo.parts.scoring import map_models
 from jaxevo.parts.selection import apportion, best_first, merit, tournaments
 from jaxevo.parts.trees import forest_of
 from jaxevo.settings import Count, Share, Size
-from jaxevo.task import Scores, Task
-from jaxevo.trees.forest import ONE_SEAL, Forest, code_of, seal_of, span_of
-from jaxevo.trees.gp import GPState
+from jaxevo.trees.genome.forest import ONE_SEAL, Forest, code_of, seal_of, span_of
 from jaxevo.trees.population import Trees
-from jaxevo.trees.variation import NO_DONOR, UNCHANGED, Recipe
+from jaxevo.trees.variation.subtrees import NO_DONOR, UNCHANGED, Recipe
 
 __all__ = [
     "NO_DONOR",

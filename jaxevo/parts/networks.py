@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from jaxevo.indices import check_generator, check_kind, real_numbers, whole_numbers
-from jaxevo.networks import crossover, matching, weights
-from jaxevo.networks.crossover import NO_PARENT
-from jaxevo.networks.genomes import Genomes
-from jaxevo.networks.soundness import check_genomes
-from jaxevo.networks.weights import Noise
+from jaxevo.host.indices import check_generator, check_kind, real_numbers, whole_numbers
+from jaxevo.networks.genome.checks import check_genomes
+from jaxevo.networks.genome.genomes import Genomes
+from jaxevo.networks.variation import crossover, matching, weights
+from jaxevo.networks.variation.crossover import NO_PARENT
+from jaxevo.networks.variation.weights import Noise
 from jaxevo.settings import Share, Size, check
 
 

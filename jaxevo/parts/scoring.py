@@ -6,10 +6,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.engine import tiling
-from jaxevo.engine.devices import Backend
-from jaxevo.indices import check_kind, positions
-from jaxevo.models import Models
+from jaxevo.core.population import Models
+from jaxevo.device import tiling
+from jaxevo.device.backend import Backend
+from jaxevo.host.indices import check_kind, positions
 from jaxevo.settings import Count, check
 
 

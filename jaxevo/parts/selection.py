@@ -4,8 +4,8 @@ from typing import Annotated
 
 import numpy as np
 
-from jaxevo import ranking
-from jaxevo.indices import check_generator, one_each, real_numbers, whole_numbers
+from jaxevo.core import ranking
+from jaxevo.host.indices import check_generator, one_each, real_numbers, whole_numbers
 from jaxevo.settings import MAX_POPULATION, Between, Finite, check
 
 _Total = Annotated[int, Between(0, 2**40)]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from jaxevo.indices import check_generator, check_kind, whole_numbers
-from jaxevo.networks import topology
-from jaxevo.networks.gene_pools import NodePool
-from jaxevo.networks.genomes import Genomes
-from jaxevo.networks.soundness import check_genomes, checked_pool
-from jaxevo.networks.topology import (
+from jaxevo.host.indices import check_generator, check_kind, whole_numbers
+from jaxevo.networks.genome.checks import check_genomes, checked_pool
+from jaxevo.networks.genome.gene_pools import NodePool
+from jaxevo.networks.genome.genomes import Genomes
+from jaxevo.networks.variation import topology
+from jaxevo.networks.variation.topology import (
     ADD_LINK,
     ADD_NODE,
     BY_SATURATION,

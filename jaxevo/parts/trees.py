@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from jaxevo.trees import forest
-from jaxevo.trees.forest import Forest, span_of
-from jaxevo.trees.soundness import as_nodes
+from jaxevo.trees.genome import forest
+from jaxevo.trees.genome.checks import as_nodes
+from jaxevo.trees.genome.forest import Forest, span_of
 
 
 def forest_of(trees: Iterable[np.ndarray]) -> Forest:

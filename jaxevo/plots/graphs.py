@@ -9,12 +9,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from jaxevo.model import Model
+from jaxevo.algorithms.learning_gp.building_block import building_block
+from jaxevo.core.model import Model
 from jaxevo.networks.network import Network
 from jaxevo.plots.canvas import AS_TEXT, BLUE, GOLD, GREY, PALE, RED, axes_for, figure_of, shortened
-from jaxevo.trees.blocks.building_block import building_block
-from jaxevo.trees.primitives import Primitive
-from jaxevo.trees.symbols import Input, fold
+from jaxevo.trees.expression.primitives import Primitive
+from jaxevo.trees.expression.symbols import Input, fold
 from jaxevo.trees.tree import Tree
 
 _MOST_LABELLED = 70  # leaves of a tree, or nodes in a layer; more are drawn as dots

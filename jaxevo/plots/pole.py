@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from matplotlib.animation import FuncAnimation
 
-from jaxevo.model import Model
+from jaxevo.core.model import Model
 from jaxevo.plots.canvas import BLUE, GREY, RED, axes_for, figure_of
 from jaxevo.problems import double_pole as physics
 from jaxevo.problems.double_pole import DoublePole, Track

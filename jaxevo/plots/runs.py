@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from jaxevo.model import Model
+from jaxevo.core.model import Model
 from jaxevo.plots.canvas import AS_TEXT, BLUE, GREY, PALE, RED, axes_for, figure_of, shortened
 
 _MOST_POINTS = 5000

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo.actions import Bounds
+from jaxevo.data.actions import Bounds
 from jaxevo.problems.device_simulators import DeviceSimulator
 from jaxevo.problems.dynamics import Dynamics, State
 from jaxevo.problems.spaces import is_a

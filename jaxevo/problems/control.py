@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.actions import Bounds
-from jaxevo.engine.devices import Backend
-from jaxevo.engine.tracing import Fingerprint
-from jaxevo.labels import Labels
-from jaxevo.models import Models
+from jaxevo.core.population import Models
+from jaxevo.core.task import Task
+from jaxevo.data.actions import Bounds
+from jaxevo.data.labels import Labels
+from jaxevo.data.units import Scaling, Units
+from jaxevo.device.backend import Backend
+from jaxevo.device.tracing import Fingerprint
 from jaxevo.problems.brax_simulator import Brax
 from jaxevo.problems.gymnax_simulator import Gymnax
 from jaxevo.problems.host_simulator import Gymnasium
 from jaxevo.problems.noisy import Episodes, Noisy
 from jaxevo.problems.stock import Snapshot
 from jaxevo.settings import Count, check
-from jaxevo.task import Task
-from jaxevo.units import Scaling, Units
 
 _FEW_INPUTS = 6  # more than these are scaled down in proportion
 

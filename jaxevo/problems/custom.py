@@ -10,15 +10,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo.batch import Individual
-from jaxevo.engine.devices import Backend
-from jaxevo.engine.tiling import map_models
-from jaxevo.engine.tracing import Fingerprint
-from jaxevo.models import Models
+from jaxevo.core.batch import Individual
+from jaxevo.core.population import Models
+from jaxevo.core.task import Task
+from jaxevo.device.backend import Backend
+from jaxevo.device.tiling import map_models
+from jaxevo.device.tracing import Fingerprint
 from jaxevo.problems.inspection import Traced, trace
 from jaxevo.problems.noisy import Episodes, Noisy
 from jaxevo.settings import check
-from jaxevo.task import Task
 
 
 class Custom(Noisy):
@@ -99,7 +99,7 @@ class Custom(Noisy):
         def work_bytes(slots: int) -> int:
             return 4 * self._traced.largest + 12 * self._traced.rows * (slots + self.task.outputs)
 
-        score = _Score(self, self._traced, backend.wide)
+        score = _Score(self, self._traced, backend.gpu_schedule)
         sizes = models.sizes.astype(np.int32)
         scores = functools.partial(map_models, score, models, backend, work_bytes=work_bytes)
         if len(models) >= len(seeds):  # what depends on the key alone is then computed once
@@ -115,13 +115,15 @@ class _Score:
 
     problem: Custom
     traced: Traced
-    wide: bool
+    gpu_schedule: bool
 
     def __call__(self, tile: Any, own: tuple, shared: Any) -> jax.Array:
         self.traced.is_traced_again = True
 
         def one(padded: Any, size: jax.Array, seed: jax.Array) -> jax.Array:
-            model = Individual(padded, size, self.problem.task.inputs, self.wide, self.traced)
+            model = Individual(
+                padded, size, self.problem.task.inputs, self.gpu_schedule, self.traced
+            )
             return jnp.asarray(self.problem.fitness(model, jax.random.key(seed)), float).reshape(())
 
         if own[1] is not None:

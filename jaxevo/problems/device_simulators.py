@@ -10,13 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo.actions import Actions
-from jaxevo.engine.devices import Backend
-from jaxevo.engine.tracing import Fingerprint
-from jaxevo.models import Models
+from jaxevo.core.population import Models
+from jaxevo.data.actions import Actions
+from jaxevo.data.units import Scaling
+from jaxevo.device.backend import Backend
+from jaxevo.device.tracing import Fingerprint
 from jaxevo.problems.dynamics import Dynamics, State
 from jaxevo.problems.rollout import roll_out
-from jaxevo.units import Scaling
 
 _RESETS_AT_ONCE = 32  # a fixed number, so that resetting compiles once
 

@@ -11,13 +11,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo.engine import fastmath
-from jaxevo.engine.devices import Backend
-from jaxevo.models import Models
-from jaxevo.problems.problem import Problem
+from jaxevo.core.population import Models
+from jaxevo.core.problem import Problem
+from jaxevo.core.scores import Scores
+from jaxevo.core.task import Task
+from jaxevo.device import fastmath
+from jaxevo.device.backend import Backend
 from jaxevo.problems.rollout import roll_out
 from jaxevo.settings import Between, Count, Settings
-from jaxevo.task import Scores, Task
 
 CART_MASS = 1.0  # kg
 LONG_POLE, SHORT_POLE = (0.1, 0.5), (0.01, 0.05)  # mass in kg, half-length in m

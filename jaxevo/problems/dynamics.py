@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax.extend.core import jaxpr_as_fun
 
-from jaxevo.engine.tracing import Fingerprint
+from jaxevo.device.tracing import Fingerprint
 
 State = list[Any]  # the arrays of the environment's own state, with each key as its integers
 _SEED = jax.ShapeDtypeStruct((), "uint32")

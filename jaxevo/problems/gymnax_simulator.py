@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo.actions import Actions
+from jaxevo.data.actions import Actions
 from jaxevo.problems.device_simulators import DeviceSimulator
 from jaxevo.problems.dynamics import Dynamics
 from jaxevo.problems.spaces import actions_in

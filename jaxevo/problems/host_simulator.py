@@ -7,8 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.engine.devices import Backend
-from jaxevo.models import Models
+from jaxevo.core.population import Models
+from jaxevo.device.backend import Backend
 from jaxevo.problems.spaces import actions_in, is_a
 
 ENDLESS = 100_000  # steps, after which an episode without a stated limit is taken to have no end

@@ -7,10 +7,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxevo.batch import Individual
-from jaxevo.engine.compiling import equations
-from jaxevo.engine.tracing import Fingerprint, reads
-from jaxevo.task import Task
+from jaxevo.core.batch import Individual
+from jaxevo.core.task import Task
+from jaxevo.device.compiling import equations
+from jaxevo.device.tracing import Fingerprint, reads
 
 _HOW_TO_TRACE = (
     "JAX cannot trace the fitness function, which has to run on a whole population at once. Use"
@@ -47,7 +47,7 @@ class _Shapes:
     memory: int = 1
     most_rows: int = 1
 
-    def step(self, memory: Any, x: jax.Array, wide: bool = False) -> tuple[Any, jax.Array]:
+    def step(self, memory: Any, x: jax.Array, gpu_schedule: bool = False) -> tuple[Any, jax.Array]:
         self.most_rows = max(self.most_rows, x[0].size)
         # The memory is read and changed, so that the trace shows which state each step is given.
         return -memory, jnp.broadcast_to(x[0] + memory.sum(), (self.outputs, *x.shape[1:]))

@@ -9,14 +9,14 @@ from typing import Annotated
 
 import numpy as np
 
-from jaxevo.engine.devices import Backend
-from jaxevo.engine.tracing import Fingerprint
-from jaxevo.model import Model
-from jaxevo.models import Models
-from jaxevo.problems.problem import Problem, Standing
-from jaxevo.ranking import best_first
+from jaxevo.core.model import Model
+from jaxevo.core.population import Models
+from jaxevo.core.problem import Problem, Standing
+from jaxevo.core.ranking import best_first
+from jaxevo.core.scores import Scores
+from jaxevo.device.backend import Backend
+from jaxevo.device.tracing import Fingerprint
 from jaxevo.settings import Between
-from jaxevo.task import Scores
 
 CONTENDERS = 4  # of each generation, which play the first trials
 SCREENING = 16  # those trials; only a model that beats the champion on them plays the rest

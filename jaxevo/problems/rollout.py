@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxevo.batch import Padded
-from jaxevo.engine.devices import Backend, round_up
-from jaxevo.engine.tiling import FEWEST_SLOTS, map_models
-from jaxevo.models import Models
+from jaxevo.core.batch import Padded
+from jaxevo.core.population import Models
+from jaxevo.device.backend import Backend
+from jaxevo.device.tiling import FEWEST_SLOTS, map_models
+from jaxevo.host.sizes import round_up
 
 FIRST_STAGE = 32  # steps
 HANDFUL = 128  # survivors; so few gain little from another compaction, and are quickest on a CPU
@@ -53,7 +54,7 @@ def roll_out(
     returns, lasted = np.zeros(count), np.zeros(count, bool)
     # Beside a large state, padding costs little, and compiling for one more size costs much.
     fewest_slots = FEWEST_SLOTS if state_bytes < 1024 else 8 * FEWEST_SLOTS
-    fewest_to_compact = max(HANDFUL, GPU_STATE_BYTES // state_bytes * backend.wide)
+    fewest_to_compact = max(HANDFUL, GPU_STATE_BYTES // state_bytes * backend.gpu_schedule)
 
     for first in range(0, count, wave):
         alive, done = np.arange(first, min(count, first + wave)), 0
@@ -74,7 +75,7 @@ def roll_out(
                 np.ones(len(alive), bool),
             )
             states, memories, rewards, running = map_models(
-                _Stage(world, place.wide),
+                _Stage(world, place.gpu_schedule),
                 models,
                 place,
                 members=members,
@@ -96,13 +97,13 @@ class _Stage:
     """Steps one tile until the stage is over or none of its episodes is running."""
 
     world: World
-    wide: bool
+    gpu_schedule: bool
 
     def __call__(self, models: Padded, episodes: _Episodes, length: jax.Array) -> _Episodes:
         def step(_: jax.Array, carry: tuple[jax.Array, _Episodes]) -> tuple[jax.Array, _Episodes]:
             done, (states, memories, returns, running) = carry
             seen = jax.vmap(self.world.observe, out_axes=-1)(states).astype(jnp.float32)
-            memories, outputs = models.step(memories, seen, self.wide)
+            memories, outputs = models.step(memories, seen, self.gpu_schedule)
             states, rewards, over = jax.vmap(self.world.act, in_axes=(0, -1))(states, outputs)
             # Only a run's last stage can end within a burst, so later states are never read.
             counts = running & (done < length)
@@ -113,7 +114,7 @@ class _Stage:
             return (carry[0] < length) & carry[1].running.any()
 
         def burst(carry: tuple[jax.Array, _Episodes]) -> tuple[jax.Array, _Episodes]:
-            return lax.fori_loop(0, GPU_BURST if self.wide else 1, step, carry)
+            return lax.fori_loop(0, GPU_BURST if self.gpu_schedule else 1, step, carry)
 
         # Outputs come first in a memory, so that a narrower bucket's is the start of a wider one's.
         given = episodes.memories

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.actions import Actions, Bounds, Choice
+from jaxevo.data.actions import Actions, Bounds, Choice
 
 
 def is_a(thing: Any, name: str) -> bool:

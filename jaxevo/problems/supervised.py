@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo import float32, frames
-from jaxevo.front import Champion
-from jaxevo.labels import Labels
-from jaxevo.model import Model
-from jaxevo.models import Models
-from jaxevo.problems.problem import TableProblem
+from jaxevo.core.archives import Champion
+from jaxevo.core.model import Model
+from jaxevo.core.population import Models
+from jaxevo.core.problem import TableProblem
+from jaxevo.core.task import Task
+from jaxevo.data import float32, frames
+from jaxevo.data.labels import Labels
 from jaxevo.settings import Between, check
 from jaxevo.tables import charges
 from jaxevo.tables.losses import LOSSES
 from jaxevo.tables.real import RealTable
-from jaxevo.task import Task
 
 MAX_CLASSES = 100
 MAX_ROWS = 100_000_000

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo.problems.problem import TableProblem
+from jaxevo.core.problem import TableProblem
+from jaxevo.core.task import Task
 from jaxevo.settings import Between, check
 from jaxevo.tables.boolean import BooleanTable
-from jaxevo.task import Task
 
 MAX_BITS = 20
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxevo.engine.devices import round_up
+from jaxevo.host.sizes import round_up
 from jaxevo.tables.table import Table, cut_into_blocks, row_blocks
 
 WORDS_IN_A_BLOCK = 512

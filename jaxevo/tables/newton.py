@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import lax
 
-from jaxevo.engine.summing import Summer
+from jaxevo.device.summing import Summer
 from jaxevo.tables.losses import Loss
 
 _MOST_STEPS = 60  # on the host, where a fit goes on until it has converged

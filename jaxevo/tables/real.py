@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxevo.engine.devices import round_to_eighth, round_up
-from jaxevo.labels import Labels
+from jaxevo.data.labels import Labels
+from jaxevo.data.units import Scaling
+from jaxevo.host.sizes import round_to_eighth, round_up
 from jaxevo.tables import repeats, sampling
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.table import Table, row_blocks
-from jaxevo.units import Scaling
 
 ROWS_IN_A_BLOCK = 512
 BATCH = 64  # rows in a gradient step
@@ -141,14 +141,14 @@ class RealTable(Table):
         return self._batches(self.network_scaling, np.arange(len(self)), self.weights)
 
     @functools.cached_property
-    def network_lessons(self) -> tuple[np.ndarray, ...]:
-        return self._lessons(self.network_scaling, 2**18)
+    def network_training_batches(self) -> tuple[np.ndarray, ...]:
+        return self._training_batches(self.network_scaling, 2**18)
 
     @functools.cached_property
-    def formula_lessons(self) -> tuple[np.ndarray, ...]:
-        return self._lessons(self.formula_scaling, 2**14)
+    def formula_training_batches(self) -> tuple[np.ndarray, ...]:
+        return self._training_batches(self.formula_scaling, 2**14)
 
-    def _lessons(self, scaling: Scaling, most: int) -> tuple[np.ndarray, ...]:
+    def _training_batches(self, scaling: Scaling, most: int) -> tuple[np.ndarray, ...]:
         """Batches for gradient steps. In a long table, rare rows recur, so that each has some."""
         if len(self) <= sampling.SAMPLE_ROWS:
             return self._batches(scaling, *self.sample()[:2])

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from jaxevo.units import Scaling
+from jaxevo.data.units import Scaling
 
 SAMPLE_ROWS = 8192
 _CELLS_AT_ONCE = 2**18

@@ -7,7 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.engine.devices import Backend, round_up
+from jaxevo.device.backend import Backend
+from jaxevo.host.sizes import round_up
 
 
 class Table(abc.ABC):

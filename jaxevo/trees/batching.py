@@ -6,12 +6,12 @@ from typing import Any
 
 import jax
 
-from jaxevo.trees.encoding import encode
-from jaxevo.trees.forest import MAX_SIZE, Forest, forest_of
-from jaxevo.trees.interpreters.registers import PaddedTrees
-from jaxevo.trees.language import Language
-from jaxevo.trees.primitives import BUILT_IN, Primitive
-from jaxevo.trees.symbols import expressions
+from jaxevo.trees.evaluation.registers.interpreter import PaddedTrees
+from jaxevo.trees.expression.primitives import BUILT_IN, Primitive
+from jaxevo.trees.expression.symbols import expressions
+from jaxevo.trees.genome.encoding import encode
+from jaxevo.trees.genome.forest import MAX_SIZE, Forest, forest_of
+from jaxevo.trees.genome.language import Language
 from jaxevo.trees.tree import Tree
 
 _SCALING = tuple(BUILT_IN[name] for name in ("add", "sub", "mul", "div", "square"))
@@ -43,5 +43,5 @@ class OnNumbers:
     def memory(self) -> int:
         return 0
 
-    def step(self, memory: Any, x: jax.Array, wide: bool = False) -> tuple[Any, jax.Array]:
-        return memory, self.trees.step(memory, x != 0, wide)[1].astype(x.dtype)
+    def step(self, memory: Any, x: jax.Array, gpu_schedule: bool = False) -> tuple[Any, jax.Array]:
+        return memory, self.trees.step(memory, x != 0, gpu_schedule)[1].astype(x.dtype)

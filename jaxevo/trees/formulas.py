@@ -4,16 +4,16 @@ import dataclasses
 
 import numpy as np
 
-from jaxevo.engine.summing import plain_sums
-from jaxevo.model import Model
+from jaxevo.core.model import Model
+from jaxevo.core.task import Task
+from jaxevo.data.units import Scaling
+from jaxevo.device.summing import plain_sums
 from jaxevo.tables.newton import fit_line
 from jaxevo.tables.real import RealTable
-from jaxevo.task import Task
-from jaxevo.trees.algebra import ADD, DIV, MUL, SUB, simplify
-from jaxevo.trees.primitives import BUILT_IN
-from jaxevo.trees.symbols import Input, Symbols, expressions
+from jaxevo.trees.expression.algebra import ADD, DIV, MUL, SUB, simplify
+from jaxevo.trees.expression.primitives import BUILT_IN
+from jaxevo.trees.expression.symbols import Input, Symbols, expressions
 from jaxevo.trees.tree import Tree
-from jaxevo.units import Scaling
 
 _SQUASH: Symbols = (ADD, 0.5, MUL, 0.5, BUILT_IN["tanh"])
 _ROWS_TO_ROUND_BY = 1000

@@ -6,36 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.engine import memory
-from jaxevo.engine.devices import Backend
-from jaxevo.indices import check_generator, check_kind, check_padding, positions
-from jaxevo.learning import Lesson, learn
-from jaxevo.models import Models
+from jaxevo.core.learning import Training, learn
+from jaxevo.core.population import Models
+from jaxevo.core.scores import Scores
+from jaxevo.core.task import Task
+from jaxevo.device.backend import Backend
+from jaxevo.host import memory
+from jaxevo.host.indices import check_generator, check_kind, check_padding, positions
 from jaxevo.settings import Share, check
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
-from jaxevo.task import Scores, Task
 from jaxevo.trees import formulas
 from jaxevo.trees.batching import OnNumbers, written_out
-from jaxevo.trees.encoding import decode
-from jaxevo.trees.forest import (
-    Forest,
-    compact,
-    copy_trees,
-    select,
-    sizes_of,
-    span_of,
-)
-from jaxevo.trees.growth import Depth
-from jaxevo.trees.interpreters import assembly
-from jaxevo.trees.interpreters.measures import LossAfterScaling, WrongRows
-from jaxevo.trees.interpreters.registers import PaddedTrees
-from jaxevo.trees.interpreters.schedules import measure_trees
-from jaxevo.trees.interpreters.tuning import tune
-from jaxevo.trees.language import Language
-from jaxevo.trees.soundness import checked_forest
+from jaxevo.trees.evaluation.measures import LossAfterScaling, WrongRows
+from jaxevo.trees.evaluation.registers import assembly
+from jaxevo.trees.evaluation.registers.interpreter import PaddedTrees
+from jaxevo.trees.evaluation.schedules import measure_trees
+from jaxevo.trees.evaluation.tuning import tune
+from jaxevo.trees.genome.checks import checked_forest
+from jaxevo.trees.genome.encoding import decode
+from jaxevo.trees.genome.forest import Forest, compact, copy_trees, select, sizes_of, span_of
+from jaxevo.trees.genome.growth import Depth
+from jaxevo.trees.genome.language import Language
 from jaxevo.trees.tree import Tree
-from jaxevo.trees.variation import Recipe, vary
+from jaxevo.trees.variation.subtrees import Recipe, vary
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +42,7 @@ class Trees(Models):
     _: dataclasses.KW_ONLY
     # A model is its trees, scaled to fit the real-valued table that scored them or else the task's.
     table: RealTable | None = None
-    lesson: Lesson | None = None
+    training: Training | None = None
     trusted: dataclasses.InitVar[bool] = False  # our own operators made them, so they are sound
 
     def __post_init__(self, trusted: bool) -> None:
@@ -99,7 +93,7 @@ class Trees(Models):
     def with_forest(self, forest: Forest) -> "Trees":
         """For a forest that our own operators made, as it is not checked."""
         language, task = self.language, self.task
-        return Trees(forest, language, task, table=self.table, lesson=self.lesson, trusted=True)
+        return Trees(forest, language, task, table=self.table, training=self.training, trusted=True)
 
     def without_table(self) -> "Trees":
         if self.language.boolean:
@@ -154,7 +148,7 @@ class Trees(Models):
 
     def score_table(self, table: Table, backend: Backend) -> Scores:
         self.check_table(table)
-        learned, errors = learn(self, self.lesson, table, backend)
+        learned, errors = learn(self, self.training, table, backend)
         return Scores(*table.fitness(errors), models=self._fitted(learned.forest, table))
 
     def errors(self, table: Table, backend: Backend) -> np.ndarray:
@@ -164,10 +158,10 @@ class Trees(Models):
         ]
         return sum(parts[1:], parts[0])
 
-    def trained(self, lesson: Lesson, table: RealTable, backend: Backend) -> "Trees":
+    def trained(self, training: Training, table: RealTable, backend: Backend) -> "Trees":
         copy = self.take(np.arange(len(self)))
         for output in range(self.task.outputs):
-            tune(copy._of_output(output), self.language, lesson, table, output, backend)
+            tune(copy._of_output(output), self.language, training, table, output, backend)
         return copy
 
     def with_values_of(self, members: np.ndarray, others: "Trees") -> "Trees":

@@ -7,17 +7,19 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from jaxevo import export
-from jaxevo.functions import name_reader
-from jaxevo.labels import Labels
-from jaxevo.model import Model
+from jaxevo.core.functions import name_reader
+from jaxevo.core.model import Model
+from jaxevo.core.task import Width
+from jaxevo.data.labels import Labels
+from jaxevo.export import printing
+from jaxevo.export import python as export
+from jaxevo.schema import saved_as
 from jaxevo.settings import Between, Finite, check
-from jaxevo.task import Width
-from jaxevo.trees import printing
-from jaxevo.trees.primitives import BUILT_IN, Primitive
-from jaxevo.trees.symbols import Input, Symbol, Symbols, fold
+from jaxevo.trees.expression.primitives import BUILT_IN, Primitive
+from jaxevo.trees.expression.symbols import Input, Symbol, Symbols, fold
 
 
+@saved_as("tree", "inputs", "symbols", "boolean", "labels")
 @dataclasses.dataclass(frozen=True, repr=False)
 class Tree(Model):
     """An expression in prefix order for each output. A Boolean one reads all but 0 as true."""

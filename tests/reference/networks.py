@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from jaxevo.networks.genomes import Anatomy, empty_genomes, genes_of
+from jaxevo.networks.genome.genomes import Anatomy, empty_genomes, genes_of
 
 
 def _ends(gene):

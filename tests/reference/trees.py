@@ -6,8 +6,8 @@ import struct
 
 import numpy as np
 
-from jaxevo.engine.fastmath import LARGEST_ANGLE
-from jaxevo.trees.forest import Forest
+from jaxevo.device.fastmath import LARGEST_ANGLE
+from jaxevo.trees.genome.forest import Forest
 from tests.reference.rounding import exact
 
 FUNCTIONS = {

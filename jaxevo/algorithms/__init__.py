@@ -1,0 +1,1 @@
+"""The methods. Each is frozen settings, with a state that is passed in and out."""

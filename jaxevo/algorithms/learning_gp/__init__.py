@@ -1,0 +1,1 @@
+"""Learning GP. Start with algorithm.py."""

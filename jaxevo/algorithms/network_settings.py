@@ -1,0 +1,113 @@
+"""The settings that NNDT and NEAT share, and the first population that they lead to."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxevo.core.learning import LearningSettings, Training
+from jaxevo.core.model import Model
+from jaxevo.core.scores import Scores
+from jaxevo.core.task import Task
+from jaxevo.host.indices import check_generator, one_each, whole_numbers
+from jaxevo.networks import activations
+from jaxevo.networks.genome.encoding import encode
+from jaxevo.networks.genome.gene_pools import NodePool, empty_pool
+from jaxevo.networks.genome.genomes import Anatomy, Genomes, first_genomes, first_hidden, with_first
+from jaxevo.networks.network import Network
+from jaxevo.networks.population import Networks, output_activation, units_of
+from jaxevo.networks.variation.topology import mutate_activations
+from jaxevo.settings import PopulationSize, Share, Size, is_built_in
+
+_MOST_HIDDEN = 100_000  # in a first network
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class NetworkSettings(LearningSettings):
+    population: PopulationSize = 150
+    recurrent: bool = False
+    activations: Any = ("steep_tanh",)  # names and `Activation`s, for hidden nodes
+    activation_rate: Share = 0.1
+    initial_weight: Size = 1.3
+    initial_bias: Size = 0.0
+    weight_decay: Size = 30.0  # in learning steps
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "activations", activations.resolve(self.activations))
+
+    def training(self, task: Task, generation: int) -> Training | None:
+        training = super().training(task, generation)
+        return training and dataclasses.replace(training, decay=self.weight_decay)
+
+    def bytes_each(self, task: Task) -> int:
+        return 400 + 30 * (2 + task.inputs) * task.outputs
+
+    def first_networks(
+        self, rng: np.random.Generator, task: Task, hidden: np.ndarray, champions: Sequence[Model]
+    ) -> tuple[Genomes, NodePool]:
+        """The champions, then random networks of which the i-th has `hidden[i]` hidden nodes."""
+        if self.recurrent and task.has_rows:
+            raise ValueError("a table's rows have no order to remember; set recurrent=False")
+        check_generator(rng)
+        hidden = whole_numbers("hidden", hidden, 0, _MOST_HIDDEN)
+        if len(hidden) < max(1, len(champions)):
+            raise ValueError("hidden must have a number for each network, champions included")
+        anatomy = Anatomy(task.inputs, task.outputs, len(self.activations), self.recurrent)
+        genomes = first_genomes(rng, hidden, anatomy, self.initial_weight, self.initial_bias)
+        if champions:
+            genomes = with_first(genomes, [self._genes(model, task) for model in champions])
+        return genomes, empty_pool(
+            first_hidden(genomes) + anatomy.kinds * int(genomes.hidden.max())
+        )
+
+    def parents(self, asked: Networks, scores: Scores) -> Genomes:
+        """With what they learned, if that is inherited."""
+        return (scores.models if self.lamarckian and scores.models is not None else asked).genomes
+
+    def vary_activations(
+        self, rng: np.random.Generator, children: Genomes, elites: np.ndarray
+    ) -> None:
+        """In place: a child that is not one of the `elites` may draw a node's activation again."""
+        if children.kinds > 1:
+            elites = one_each("elites", elites, len(children.counts))
+            chosen = (rng.random(len(elites), np.float32) < self.activation_rate) & ~elites
+            mutate_activations(rng, children, np.flatnonzero(chosen))
+
+    def to_score(
+        self, genomes: Genomes, task: Task, generation: int, steps: np.ndarray | None = None
+    ) -> Networks:
+        """The genomes as a population for `ask`, which learns as this generation should."""
+        training, trusted = self.training(task, generation), is_built_in(self)
+        return Networks(genomes, task, self.activations, training, steps, trusted=trusted)
+
+    def _genes(self, model: Model, task: Task) -> tuple[np.ndarray, np.ndarray]:
+        if not isinstance(model, Network):
+            raise ValueError(f"{type(self).__name__} can start only from networks, not {model!r}")
+        if (model.inputs, model.outputs) != (task.inputs, task.outputs):
+            raise ValueError(f"a champion must have the task's inputs and outputs, not {model!r}")
+        if model.memories and not self.recurrent:
+            raise ValueError("an initial network has memory, so set recurrent=True")
+        for node in model.nodes[: model.n_hidden]:
+            if node.activation not in self.activations:
+                raise ValueError(
+                    f"an initial network uses {node.activation.name}, so add it to activations"
+                )
+        for node in model.nodes[model.n_hidden :]:
+            if node.activation != (needed := output_activation(task)):
+                raise ValueError(
+                    f"this problem needs {needed.name} outputs,"
+                    f" and an initial network has {node.activation.name}"
+                )
+        first_output = model.inputs + (model.memory or 0) + model.n_hidden
+        if any(source >= first_output for node in model.nodes for source, _ in node.links):
+            raise ValueError("in an initial network, only a memory may read an output")
+        if (units := units_of(task)) is not None:
+            model = model.rescaled(units.inputs.inverse(), units.outputs.inverse())
+        if any(
+            not np.allclose(memory[1:], (activations.STEEPNESS, 0))
+            for memory in model.memories or ()
+        ):
+            raise ValueError("an initial network's memories suit another range of actions")
+        return encode(model, self.activations)

@@ -1,0 +1,1 @@
+"""The seams: what algorithms, populations and problems know of one another."""

@@ -1,0 +1,1 @@
+"""What a model's inputs and outputs mean: columns, categories, actions and units."""

@@ -1,0 +1,1 @@
+"""Back ends, compiling, and running chunks of work on them."""

@@ -1,0 +1,1 @@
+"""The one loop, with its limits, reports and checkpoints. It knows no algorithm."""

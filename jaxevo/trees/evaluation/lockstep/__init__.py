@@ -1,0 +1,1 @@
+"""Padded prefix arrays, whose lanes all advance a position at a time."""

@@ -1,0 +1,1 @@
+"""A small program for each tree, run by a register machine."""

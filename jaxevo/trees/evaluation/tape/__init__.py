@@ -1,0 +1,1 @@
+"""One instruction for each distinct subtree of many trees."""

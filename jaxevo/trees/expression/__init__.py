@@ -1,0 +1,1 @@
+"""One expression: its primitives, its symbols and its algebra."""

@@ -1,0 +1,1 @@
+"""Trees as one flat array of nodes."""

@@ -1,0 +1,155 @@
+"""Many trees as one flat array of nodes, each tree in prefix order.
+
+A node is one int64. From the lowest bit it holds a code (16 bits), its span, which is the size of
+its subtree (16 bits), and a float32 that only constants use. So a subtree is a slice, a node's
+first argument follows it, and each further argument follows the span of the one before.
+
+In any other node those top bits are a seal, which is 0 unless a method sets it. Crossover and
+subtree mutation carry seals along, and never cut at a sealed node.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxevo.host import memory, threads
+from jaxevo.host.kernels import helper, kernel, prefetch, view
+from jaxevo.schema import saved_as
+
+# Codes. Those below CONSTANT index the run's primitives, and input i has FIRST_INPUT + i.
+CONSTANT, FIRST_INPUT = 255, 256
+MAX_INPUTS = 2**16 - FIRST_INPUT
+MAX_SIZE = 2**16 - 1
+ONE_SPAN, ONE_SEAL = 1 << 16, 1 << 32
+
+
+@saved_as("forest", "nodes", "roots", before_saving=lambda forest: compact(forest))
+class Forest(NamedTuple):
+    """Trees may lie in any order, with gaps between them, and may be subtrees of one another."""
+
+    nodes: np.ndarray  # [capacity] int64
+    roots: np.ndarray  # [trees] int64, positions in `nodes`
+
+
+@helper
+def code_of(node: Any) -> Any:
+    return node & 0xFFFF
+
+
+@helper
+def span_of(node: Any) -> Any:
+    return (node >> 16) & 0xFFFF
+
+
+@helper
+def seal_of(node: Any) -> Any:
+    return (node >> 32) * (code_of(node) != CONSTANT)
+
+
+@helper
+def constant_of(node: int) -> float:
+    return float(np.int32(node >> 32).view(np.float32))
+
+
+@helper
+def make_node(code: int, span: int) -> int:
+    return code + span * ONE_SPAN
+
+
+@helper
+def make_constant(value: float) -> int:
+    return int(np.int64(np.float32(value).view(np.int32))) * 2**32 + CONSTANT + ONE_SPAN
+
+
+@view
+def subtree(nodes: np.ndarray, position: int) -> np.ndarray:
+    return nodes[position : position + span_of(nodes[position])]
+
+
+@view
+def tree_of(forest: Forest, index: int) -> np.ndarray:
+    root = forest.roots[index]
+    return forest.nodes[root : root + span_of(forest.nodes[root])]
+
+
+@helper
+def fetch_ahead(forest: Forest, order: np.ndarray, now: int) -> None:
+    """Starts loading trees that come soon in this order, as waiting for each costs the most."""
+    last = len(order) - 1
+    prefetch(forest.roots, order[min(now + 6, last)])
+    prefetch(forest.nodes, forest.roots[order[min(now + 4, last)]])
+    root = forest.roots[order[min(now + 2, last)]]
+    for offset in range(8, min(span_of(forest.nodes[root]), 256), 8):
+        prefetch(forest.nodes, root + offset)
+
+
+@helper
+def copy_nodes(source: np.ndarray, target: np.ndarray) -> int:
+    """Writes the source at the start of the target, and returns its size."""
+    for position in range(len(source)):
+        target[position] = source[position]
+    return len(source)
+
+
+@helper
+def graft(tree: np.ndarray, point: int, part: np.ndarray, child: np.ndarray) -> int:
+    """Writes the tree with `part` in place of the subtree at `point`. Returns the child's size."""
+    cut = span_of(tree[point])
+    growth = (len(part) - cut) * ONE_SPAN
+    for position in range(point):
+        is_ancestor = position + span_of(tree[position]) > point
+        child[position] = tree[position] + (growth if is_ancestor else 0)
+    size = point + copy_nodes(part, child[point:])
+    return size + copy_nodes(tree[point + cut :], child[size:])
+
+
+@helper
+def fill_spans(tree: np.ndarray, arities: np.ndarray) -> None:
+    """Gives each primitive of a tree in prefix order its span. Leaves have theirs."""
+    for position in range(len(tree) - 1, -1, -1):
+        code = code_of(tree[position])
+        if code < CONSTANT:
+            span = 1
+            for _ in range(arities[code]):
+                span += span_of(tree[position + span])
+            tree[position] = make_node(code, span)
+
+
+def sizes_of(forest: Forest) -> np.ndarray:
+    return span_of(forest.nodes[forest.roots])
+
+
+def forest_of(trees: list[np.ndarray]) -> Forest:
+    sizes = np.fromiter(map(len, trees), np.int64, len(trees))
+    return Forest(np.concatenate([np.empty(0, np.int64), *trees]), sizes.cumsum() - sizes)
+
+
+def select(forest: Forest, which: np.ndarray | slice) -> Forest:
+    """Some of the trees, without copying their nodes."""
+    return Forest(forest.nodes, np.ascontiguousarray(forest.roots[which]))
+
+
+def empty_forest(room: np.ndarray) -> Forest:
+    """Room for `room[i]` nodes at the i-th root."""
+    ends = room.cumsum()
+    return Forest(memory.empty(ends[-1] if len(ends) else 0, np.int64), ends - room)
+
+
+def compact(forest: Forest) -> Forest:
+    """A copy with the trees in order and without gaps."""
+    copy = empty_forest(sizes_of(forest))
+    copy_trees(forest, copy)
+    return copy
+
+
+def copy_trees(source: Forest, target: Forest) -> None:
+    """Writes each tree at the target's root of the same index."""
+    threads.in_blocks(
+        len(source.roots), lambda start, stop: _copy_trees(source, target, start, stop)
+    )
+
+
+@kernel
+def _copy_trees(source: Forest, target: Forest, start: int, stop: int) -> None:
+    for index in range(start, stop):
+        copy_nodes(tree_of(source, index), target.nodes[target.roots[index] :])

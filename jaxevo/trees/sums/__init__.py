@@ -1,1 +1,0 @@
-"""Formulas that are sums of small, evolved blocks."""
