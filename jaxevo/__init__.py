@@ -12,7 +12,7 @@ from jaxevo import problems
 from jaxevo.algorithms.gp import GP
 from jaxevo.algorithms.learning_gp.algorithm import LearningGP
 from jaxevo.algorithms.neat import NEAT
-from jaxevo.algorithms.nndt import NNDT
+from jaxevo.algorithms.nndt.algorithm import NNDT
 from jaxevo.algorithms.sums.algorithm import SumOfBlocks
 from jaxevo.driver.checkpoints.checkpoint import Checkpoint
 from jaxevo.driver.evolve import evolve

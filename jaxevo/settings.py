@@ -2,14 +2,16 @@
 
 import dataclasses
 import functools
+import inspect
 import math
 import numbers
 import sys
 import typing
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 MAX_POPULATION = 16_000_000
+Kind = TypeVar("Kind", bound=type)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,13 +40,15 @@ PopulationSize = Annotated[int, Between(2, MAX_POPULATION)]
 
 def check(name: str, value: Any, annotation: Any) -> None:
     """Raises ValueError unless the value fits. Annotations that state no limit accept anything."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    origin = typing.get_origin(annotation)
+    arguments = typing.get_args(annotation)
     if origin is typing.Union and arguments[-1] is type(None):
         if value is not None:
             check(name, value, arguments[0])
         return
     if origin is Annotated:
-        whole, limits = arguments[0] is int, arguments[1]
+        kind, limits = arguments[:2]
+        whole = kind is int
         is_number = isinstance(value, numbers.Integral if whole else numbers.Real)
         if is_number and not isinstance(value, bool) and limits.low <= value <= limits.high:
             return
@@ -84,3 +88,19 @@ class Settings:
     def __post_init__(self) -> None:
         for name, annotation in _annotations(type(self)).items():
             check(name, getattr(self, name), annotation)
+
+
+def values_of(settings: Any) -> dict[str, Any]:
+    """Each setting by its name; none for a class that is no dataclass."""
+    fields = dataclasses.fields(settings) if dataclasses.is_dataclass(settings) else ()
+    return {field.name: getattr(settings, field.name) for field in fields}
+
+
+def with_inherited_args(kind: Kind) -> Kind:
+    """Ends a class's docstring with the Args of its bases too, so that `help` shows them all."""
+    heading = "Args:\n"
+    docs = [inspect.cleandoc(base.__doc__ or "") for base in kind.__mro__]
+    sections = [doc.partition(heading)[2] for doc in docs if heading in doc]
+    summary = docs[0].partition(heading)[0].rstrip()
+    kind.__doc__ = f"{summary}\n\n{heading}" + "\n".join(sections)
+    return kind

@@ -79,7 +79,7 @@ def test_a_state_that_is_half_changed_is_not_saved(path, monkeypatch):
     algorithm = LearningGP(population=50)
     evolve(algorithm, PARITY, generations=2, checkpoint=path)
     with monkeypatch.context() as patch:
-        patch.setattr(LearningGP, "_sprouts", lambda *_: 1 / 0)
+        patch.setattr(LearningGP, "_mutations", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             evolve(algorithm, PARITY, generations=4, checkpoint=path)
     resumed = evolve(algorithm, PARITY, generations=4, checkpoint=path)

@@ -61,9 +61,9 @@ def test_no_duplicate_joins_and_every_block_has_its_recorded_error():
     state = algorithm.start(EVEN_4.task, seed=0)
     for _ in range(100):  # until the first population, which may have duplicates, is gone
         state = algorithm.tell(state, EVEN_4.evaluate(algorithm.ask(state), CPU))
-    trees = plain.read_all(state.residents.forest, state.trees.language)
+    trees = plain.read_all(state.population.residents.forest, state.trees.language)
     outputs = np.array([plain.truth(tree, rows) for tree in trees])
-    assert (outputs != EVEN_4.table.y).sum(1).tolist() == state.traits.errors.tolist()
+    assert (outputs != EVEN_4.table.y).sum(1).tolist() == state.population.traits.errors.tolist()
     assert len(np.unique(outputs, axis=0)) == 40
 
 

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from jaxevo import NEAT, evolve, problems
-from jaxevo.algorithms.selection.mating import Plan
-from jaxevo.algorithms.selection.species import Census
+from jaxevo.algorithms.selection.mating import Matings
+from jaxevo.algorithms.selection.species import Species
+from jaxevo.core.task import Task
 from jaxevo.networks.genome.gene_pools import DISABLED, empty_pool
 from jaxevo.networks.genome.genomes import genes_of
+from jaxevo.networks.population import Networks
 from jaxevo.networks.variation import topology
-from jaxevo.networks.variation.crossover import NO_PARENT
 from tests.reference.networks import as_dict, as_genomes, step
 from tests.test_network_operators import MINIMAL, assert_well_formed
 
@@ -29,8 +30,10 @@ def test_a_child_has_the_fitter_parents_genes_and_mostly_keeps_a_disabled_one_of
     genes = [SPLIT, {gene: weight + 10 for gene, weight in MINIMAL.items()}]
     parents, count = as_genomes(genes, 2, 1), 4000
     genes_of(parents, 0)[0][1] |= DISABLED  # the link from input 1
-    plan = Plan(np.zeros(count, int), np.ones(count, int), *[np.full(count, NO_PARENT)] * 4)
-    children = NEAT(interspecies_rate=0)._cross(RNG, parents, np.array(fitness), plan, np.arange(2))
+    neat = NEAT(interspecies_rate=0, node_rate=0, link_rate=0, weight_rate=0)
+    matings = Matings(np.zeros(count, int), np.ones(count, int), None, None, None, None)
+    neat._arrange_crossovers(RNG, matings, np.array(fitness), np.arange(2))
+    children = neat.vary(RNG, Networks(parents, Task(2, 1)), matings.plan(1)).genomes
     made = [as_dict(children, n) for n in range(count)]
     assert all(child.keys() == genes[int(np.argmax(fitness))].keys() for child in made)
     weights, counts = np.unique([child[2, 3] for child in made], return_counts=True)
@@ -42,8 +45,10 @@ def test_a_child_has_the_fitter_parents_genes_and_mostly_keeps_a_disabled_one_of
 
 def test_species_follow_the_papers_distance_and_the_first_that_fits():
     def species(genes, *representatives):
-        elders, chosen = as_genomes(representatives, 2, 1), np.arange(len(representatives))
-        return NEAT()._speciate(as_genomes([genes], 2, 1), elders, chosen)[0]
+        one, elders = (
+            Networks(as_genomes(each, 2, 1), Task(2, 1)) for each in ([genes], representatives)
+        )
+        return NEAT()._speciate(one, elders, np.arange(len(elders)))[0]
 
     def shifted(genes, by):
         return {gene: weight + by for gene, weight in genes.items()}
@@ -56,10 +61,10 @@ def test_species_follow_the_papers_distance_and_the_first_that_fits():
 
 def test_shares_follow_mean_fitness_and_stagnant_species_get_none():
     fitness = np.array([0, 0, 3, 4, 2, 2, 2, 1.0])
-    census, neat = Census.of(fitness, np.array([0, 0, 0, 1, 2, 2, 2, 3])), NEAT(population=80)
+    species, neat = Species.of(fitness, np.array([0, 0, 0, 1, 2, 2, 2, 3])), NEAT(population=80)
 
     def shares(stalls, refocus=False):
-        return neat.offspring_shares(fitness, census, np.array(stalls), refocus).tolist()
+        return neat.offspring_shares(fitness, species, np.array(stalls), refocus).tolist()
 
     assert shares([0, 0, 0, 14]) == [10, 40, 20, 10]
     assert shares([15, 15, 15, 0]) == [0, 64, 0, 16]  # the best species is spared

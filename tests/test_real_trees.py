@@ -8,7 +8,7 @@ import sympy
 
 import jaxevo
 from jaxevo import GP, LearningGP, Primitive, Tree, evolve, problems
-from jaxevo.core.archives import Front
+from jaxevo.core.archives import SizeFront
 from jaxevo.core.scores import Scores
 from jaxevo.data.labels import Labels
 from jaxevo.device import fastmath
@@ -215,7 +215,7 @@ def test_a_users_primitive_is_searched_predicted_in_float64_and_exported():
 def test_a_solver_that_float64_refutes_does_not_keep_a_true_one_out():
     x = table(30)[0]
     problem = problems.Regression(x, x[:, 0] * x[:, 1])
-    front, trees = Front(problem), [A, A, ("mul", A, B)]
+    front, trees = SizeFront(problem), [A, A, ("mul", A, B)]
     for tree, fitness, solves in zip(trees, [0.9, 0.9, 1.0], [False, False, True], strict=True):
         models = Trees(plain.write([tree], REAL), REAL, problem.task, table=problem.table)
         front.consider(models, Scores(np.array([fitness]), np.array([True])), CPU)

@@ -120,5 +120,5 @@ def test_the_node_pool_stays_bounded():
     state = algorithm.init(inputs=8, outputs=1)
     for _ in range(1000):
         state = algorithm.tell(state, rng.normal(size=150) - abs(algorithm.ask(state).sizes - 30))
-        sizes.append(len(state.pool.links))
-    assert state.pool.next_node > 4 * max(sizes)
+        sizes.append(len(state.networks.pool.links))
+    assert state.networks.pool.next_node > 4 * max(sizes)

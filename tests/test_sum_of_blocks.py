@@ -19,24 +19,23 @@ def after(generations, problem, **settings):
     """The batch of blocks at the first chance after that many generations."""
     algorithm = SumOfBlocks(**settings)
     state = algorithm.start(problem.task, seed=0)
-    while state.generation < generations or state.blocks.searches[0].in_logs:
+    while state.generation < generations or state.searches[0].in_logs:
         state = algorithm.tell(state, problem.evaluate(algorithm.ask(state), CPU))
-    return state.blocks
+    return algorithm.ask(state)
 
 
 @pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
 def test_each_move_matches_a_plain_least_squares_fit(backend):
     problem = problems.Regression(X, Y, sample_weight=RNG.random(300))
     blocks, table = after(3, problem), problem.table
-    search = blocks.searches[0]
-    on_device = search.inputs, search.current.geometry
+    on_device = blocks.rows.on_device, blocks.total.geometry
     (growths,) = measure_trees(blocks.forest, blocks.language, Moves(), on_device, backend)
 
     def squared_error(columns):
         design = np.column_stack([np.ones(300), *columns]) * np.sqrt(table.weights)[:, None]
         return np.linalg.lstsq(design, table.y[:, 0] * np.sqrt(table.weights))[1].sum()
 
-    terms = [Tree(4, term.symbols)(table.x)[:, 0] for term in search.current.terms]
+    terms = [Tree(4, term.symbols)(table.x)[:, 0] for term in blocks.total.terms]
     usable = np.flatnonzero(np.isfinite(growths[:, 0]))
     assert len(terms) >= 3
     assert len(usable) > 200
@@ -107,5 +106,5 @@ def test_a_long_table_is_searched_on_a_sample_and_weighted_on_every_row():
 def test_targets_far_below_the_mean_keep_their_logarithms():
     y = np.exp(-5 * X[:, 0] * X[:, 1])
     problem = problems.Regression(X, y)
-    logs = SumOfBlocks().start(problem.task, seed=0).blocks.searches[0].log_goal.y
+    logs = SumOfBlocks().start(problem.task, seed=0).searches[0].log_goal.y
     np.testing.assert_allclose(logs, -5 * problem.table.x[:, 0] * problem.table.x[:, 1])

@@ -7,12 +7,12 @@ import pytest
 from jaxevo import LearningGP, problems
 from jaxevo.algorithms.learning_gp import library
 from jaxevo.algorithms.learning_gp.breeding import NO_BLOCK, BlockRules, breed
+from jaxevo.algorithms.learning_gp.cost import log_score
 from jaxevo.algorithms.learning_gp.subtree_scores import LearningTrees
-from jaxevo.algorithms.learning_gp.traits import log_score
 from jaxevo.algorithms.selection import mgg
 from jaxevo.trees.expression.primitives import resolve
 from jaxevo.trees.genome import growth
-from jaxevo.trees.genome.forest import forest_of, make_node, sizes_of
+from jaxevo.trees.genome.forest import compact, forest_of, make_node, sizes_of
 from jaxevo.trees.genome.language import Language
 from jaxevo.trees.population import Trees
 from jaxevo.trees.variation.subtrees import HOIST, NO_DONOR, POINT, UNCHANGED, Recipe, vary
@@ -197,11 +197,11 @@ def test_the_papers_rules_of_inheritance(child, learns, carried, expected):
     state = algorithm.tell(state, problem.evaluate(algorithm.ask(state), CPU))
 
     forest = plain.write([child], GATES)
-    state.brood.carried[0], state.brood.forest.roots[0] = carried, 0
+    state.population.children.carried[0], state.population.children.forest.roots[0] = carried, 0
     vars(state)["trees"] = LearningTrees(forest, GATES, problem.task, np.array([learns]), False)
     state = algorithm.tell(state, problem.evaluate(algorithm.ask(state), CPU))
-    place = plain.read_all(state.residents.forest, GATES).index(child)
-    assert tuple(trait[place] for trait in state.traits[:4]) == expected
+    place = plain.read_all(state.population.residents.forest, GATES).index(child)
+    assert tuple(trait[place] for trait in state.population.traits[:4]) == expected
 
 
 def test_the_cost_is_compared_in_logarithms():
@@ -210,8 +210,10 @@ def test_the_cost_is_compared_in_logarithms():
 
 
 def test_a_child_replaces_the_worse_parent_if_it_is_no_worse():
-    wins, donor_loses = mgg.contest(np.array([5, 6, 1]), np.array([5, 2, 2]), np.array([3, 5, 9]))
-    assert (wins.tolist(), donor_loses.tolist()) == ([True, False, True], [False, True, True])
+    standing = -np.array([5.0, 2, 2, 3, 5, 9, 4, 4])
+    pairs = np.array([0, 1, 2, 6]), np.array([3, 4, 5, 7])
+    places = mgg.places_won(-np.array([5.0, 6, 1, 4]), standing, pairs)
+    assert places.tolist() == [0, mgg.NO_PLACE, 5, 6]
 
 
 def test_residents_keep_every_tree_through_many_replacements():
@@ -227,7 +229,7 @@ def test_residents_keep_every_tree_through_many_replacements():
             expected[place] = tree
     assert plain.read_all(residents.forest, GATES) == expected
     assert residents.forest.roots.max() < 4 * residents.sizes.sum()  # a fifteenth of what was added
-    assert plain.read_all(residents.compacted().forest, GATES) == expected
+    assert plain.read_all(compact(residents.forest), GATES) == expected
 
 
 @pytest.mark.parametrize("room", [100_000, 50])

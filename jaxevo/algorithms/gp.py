@@ -1,52 +1,85 @@
-"""Standard genetic programming (Koza, 1992), with tournament or MGG selection."""
+"""Standard genetic programming (Koza, 1992), with tournament, lexicase or MGG selection."""
 
 import dataclasses
-import itertools
+import functools
 from collections.abc import Sequence
 from typing import Annotated, Literal, cast
 
 import numpy as np
 
-from jaxevo.algorithms.selection import mgg
+from jaxevo.algorithms.selection import mgg, pairing
+from jaxevo.algorithms.selection.lexicase import lexicase
 from jaxevo.algorithms.tree_settings import TreeSettings
-from jaxevo.core.algorithm import Algorithm, check_scores
+from jaxevo.core.algorithm import check_scores
 from jaxevo.core.learning import LearningSettings
+from jaxevo.core.method import Method
 from jaxevo.core.model import Model
 from jaxevo.core.population import Models
 from jaxevo.core.ranking import best_first, tournaments
 from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
+from jaxevo.core.variation import NO_PARENT, Plan
 from jaxevo.host.streams import generator
-from jaxevo.settings import Between, Count, PopulationSize, Share, is_built_in
+from jaxevo.schema import saved_as
+from jaxevo.settings import Between, Count, PopulationSize, Share, with_inherited_args
 from jaxevo.trees.genome.forest import select
+from jaxevo.trees.operator import TreeVariation
 from jaxevo.trees.population import Trees
-from jaxevo.trees.variation.subtrees import HOIST, NO_DONOR, POINT, SUBTREE, UNCHANGED, Recipe, vary
 
-_MUTATIONS = np.array([SUBTREE, POINT, HOIST, UNCHANGED])
+_BOOLEAN_MAX_SIZE = 2048
+_BYTES_A_CASE = 12  # for each model: its error, and the copies made on the way
 
 
+def _unspent(state: "GPState") -> "GPState":
+    if state.residents is not None:
+        state.residents.check_turn(state.evaluations)
+    return state
+
+
+@saved_as(
+    "gp", "seed", "evaluations", "trees", "residents", "fitness", "parents", before_saving=_unspent
+)
 @dataclasses.dataclass(frozen=True)
-class GPState(mgg.WithResidents):
+class GPState:
+    """A generation, or under MGG a batch of children, that awaits its scores."""
+
     seed: int
     evaluations: int
-    trees: Trees  # awaiting their scores
-    # Under MGG only:
+    trees: Trees
+    # Under MGG only, once the first population has been scored:
     residents: mgg.Residents | None = None
     fitness: np.ndarray | None = None  # [P] of the residents
-    parents: tuple[np.ndarray, np.ndarray] | None = None  # each tree's recipient and donor
+    parents: mgg.Pairs | None = None  # of the trees
 
 
+@with_inherited_args
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
-    """docs/methods.md explains each setting."""
+class GP(TreeSettings, LearningSettings, Method[GPState]):
+    """Genetic programming: evolves expression trees by subtree crossover and mutation.
+
+    Args:
+        selection: under "tournament" and "lexicase", each generation replaces the last, apart from
+            its best tree. Lexicase goes by single rows or episodes, and so favours specialists.
+            Under "mgg", two random parents have one child, which may replace the worse of them.
+        tournament: the trees in a tournament.
+        cases: the most rows or episodes that lexicase reads. Each generation draws new ones.
+        parsimony: the chance that a parent is the smaller of two that were selected.
+        batch: the pairs that MGG scores at once; by default, half the population.
+        crossover_rate: the chance of subtree crossover.
+        inner_bias: the chance that a cut avoids the leaves.
+        subtree_rate: the chance that a random tree then replaces a subtree.
+        point_rate: the chance that one node changes instead.
+        hoist_rate: the chance that a subtree is instead replaced by a part of itself.
+    """
 
     population: PopulationSize = 1000
-
-    selection: Literal["tournament", "mgg"] = "tournament"
+    # Selection
+    selection: Literal["tournament", "lexicase", "mgg"] = "tournament"
     tournament: Annotated[int, Between(1, 100)] = 7
+    cases: Annotated[int, Between(1, 65_536)] = 128
     parsimony: Share = 0.1
     batch: Count | None = None
-
+    # Variation
     crossover_rate: Share = 0.8
     inner_bias: Share = 0.8
     subtree_rate: Share = 0.15
@@ -58,96 +91,99 @@ class GP(TreeSettings, LearningSettings, Algorithm[GPState]):
         if self.subtree_rate + self.point_rate + self.hoist_rate > 1 + 1e-9:
             raise ValueError("subtree_rate, point_rate and hoist_rate must sum to at most 1")
 
+    def first_population(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> Trees:
+        forest, language = self.first_trees(task, seed, champions, _BOOLEAN_MAX_SIZE)
+        return Trees(forest, language, task, training=self.training_for(task, generation=0))
+
     def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> GPState:
-        forest, language = self.first_trees(task, seed, champions, boolean_max_size=2048)
-        return GPState(seed, 0, Trees(forest, language, task, training=self.training(task, 0)))
+        return GPState(seed, evaluations=0, trees=self.first_population(task, seed, champions))
 
     def ask(self, state: GPState) -> Trees:
         return state.trees
+
+    def advance(self, state: GPState, scores: Scores) -> GPState:
+        check_scores(scores, len(state.trees))
+        scored: Trees = self.inheritance(state.trees, scores)
+        evaluations = state.evaluations + len(scored)
+        rng = generator(state.seed, evaluations)
+        if self.selection == "mgg":
+            return self._next_batch(rng, state, scored, scores.fitness)
+        plan = self._select(rng, scores, state.trees.sizes, evaluations // self.population)
+        children = self.variation(rng, scored, plan)
+        return dataclasses.replace(state, evaluations=evaluations, trees=children)
+
+    @functools.cached_property
+    def variation(self) -> TreeVariation:
+        return TreeVariation(
+            subtree_rate=self.subtree_rate,
+            point_rate=self.point_rate,
+            hoist_rate=self.hoist_rate,
+            mutation_depth=self.mutation_depth,
+            inner_bias=self.inner_bias,
+            training=self.training(),
+        )
+
+    def cases_needed(self) -> int:
+        return self.cases if self.selection == "lexicase" else 0
+
+    def bytes_each(self, task: Task) -> int:
+        return super().bytes_each(task) + _BYTES_A_CASE * self.cases_needed()
 
     def members(self, state: GPState, scored: Models) -> Models:
         if state.residents is None:
             return scored
         return cast(Trees, scored).with_forest(state.residents.forest)
 
-    def advance(self, state: GPState, scores: Scores) -> GPState:
-        trees, count = state.trees, len(state.trees)
-        check_scores(scores, count)
-        if self.lamarckian and scores.models is not None:
-            trees = scores.models
-        if not is_built_in(self):
-            trees.check()  # a subclass may have edited them in place
-        if state.residents:
-            state.residents.take_turn(state.evaluations)
-        evaluations = state.evaluations + count
-        training = self.training(trees.task, evaluations // self.population)
-        trees = Trees(trees.forest, trees.language, trees.task, training=training, trusted=True)
-        rng = generator(state.seed, evaluations)
-        if self.selection == "mgg":
-            return self._next_batch(rng, state, trees, scores.fitness)
-        recipe = self._by_tournaments(rng, scores.fitness, state.trees.sizes)
-        children = self._children(rng, trees, recipe)
-        return dataclasses.replace(state, evaluations=evaluations, trees=children)
-
-    def _by_tournaments(
-        self, rng: np.random.Generator, fitness: np.ndarray, sizes: np.ndarray
-    ) -> Recipe:
-        """With chance `parsimony`, a parent is the smaller of two winners. The best survives."""
-        ranked, count = best_first(fitness), 2 * self.population
-        (challenged,) = (rng.random(count, np.float32) < self.parsimony).nonzero()
-        winners = tournaments(rng, ranked, self.tournament, count + len(challenged))
-        chosen, rivals = winners[challenged], winners[count:]
-        winners[challenged] = np.where(sizes[rivals] < sizes[chosen], rivals, chosen)
-        recipients, donors = winners[:count].reshape(2, -1)
-        recipients.sort()  # relatives then lie together, where the evaluator finds what they share
-        recipe = self._recipe(rng, recipients, donors)
-        recipe.recipients[0], recipe.donors[0], recipe.mutations[0] = ranked[0], NO_DONOR, UNCHANGED
-        return recipe
+    def _select(
+        self, rng: np.random.Generator, scores: Scores, sizes: np.ndarray, generation: int
+    ) -> Plan:
+        """The parents of a whole generation, whose first child is the best tree, unchanged."""
+        ranked = best_first(scores.fitness)
+        if self.selection == "tournament":
+            choose = functools.partial(tournaments, rng, ranked, self.tournament)
+        elif scores.case_errors is not None:
+            choose = functools.partial(lexicase, rng, scores.case_errors)
+        else:
+            raise ValueError("lexicase selection needs scores with case_errors")
+        mothers, fathers = pairing.couples(rng, choose, sizes, self.population, self.parsimony)
+        fathers = pairing.at_rate(rng, fathers, self.crossover_rate)
+        elites = np.zeros(self.population, bool)
+        mothers[0] = ranked[0]
+        fathers[0] = NO_PARENT
+        elites[0] = True
+        return Plan(mothers, fathers, elites, generation=generation)
 
     def _next_batch(
         self, rng: np.random.Generator, state: GPState, scored: Trees, fitness: np.ndarray
     ) -> GPState:
-        residents, standing = state.residents, state.fitness
+        """Under MGG: the children take the places that they win, and new pairs breed."""
+        residents = state.residents
+        standing = state.fitness
         if residents is None or standing is None or state.parents is None:
-            residents, standing = mgg.Residents.of(scored.forest, len(fitness)), fitness.copy()
+            residents = mgg.Residents.of(scored.forest, len(scored))
+            standing = fitness.copy()
         else:
-            recipients, donors = state.parents
-            wins, donor_loses = mgg.contest(-fitness, -standing[recipients], -standing[donors])
-            places = np.where(donor_loses, donors, recipients)[wins]
-            newcomers = select(scored.forest, scored.trees_of(wins.nonzero()[0]))
+            residents.take_turn(state.evaluations)
+            places = mgg.places_won(fitness, standing, state.parents)
+            (winners,) = (places != mgg.NO_PLACE).nonzero()
+            places = places[winners]
+            newcomers = select(scored.forest, scored.trees_of(winners))
             residents.replace(scored.trees_of(places), newcomers)
-            standing[places] = fitness[wins]
-        evaluations = state.evaluations + len(fitness)
-        parents = residents.draw_pairs(rng, self.batch, evaluations)
-        recipe = self._recipe(rng, *parents)
+            standing[places] = fitness[winners]
+
+        evaluations = state.evaluations + len(scored)
+        mothers, fathers = pairs = residents.draw_pairs(rng, self.batch, evaluations)
+        plan = Plan(
+            mothers,
+            fathers=pairing.at_rate(rng, fathers, self.crossover_rate),
+            elites=np.zeros(len(mothers), bool),
+            generation=evaluations // self.population,
+        )
         return dataclasses.replace(
             state,
             evaluations=evaluations,
-            trees=self._children(rng, scored.with_forest(residents.forest), recipe),
+            trees=self.variation(rng, scored.with_forest(residents.forest), plan),
             residents=residents,
             fitness=standing,
-            parents=parents,
+            parents=pairs,
         )
-
-    def _recipe(
-        self, rng: np.random.Generator, recipients: np.ndarray, donors: np.ndarray
-    ) -> Recipe:
-        crossing, mutating = rng.random((2, len(donors)), np.float32)
-        bounds = itertools.accumulate([self.subtree_rate, self.point_rate, self.hoist_rate])
-        mutations = _MUTATIONS[sum((mutating >= bound).view(np.int8) for bound in bounds)]
-        crossed = crossing < self.crossover_rate
-        return Recipe(recipients, np.where(crossed, donors, NO_DONOR), mutations)
-
-    def _children(self, rng: np.random.Generator, parents: Trees, recipe: Recipe) -> Trees:
-        outputs = parents.task.outputs
-        if outputs > 1:  # one output's tree varies, crossing with the donor's for the same output
-            varied = np.arange(len(recipe.donors)) * outputs
-            varied += rng.integers(outputs, size=len(varied))
-            donors, mutations = np.full((2, outputs * len(varied)), [[NO_DONOR], [UNCHANGED]])
-            crossed = recipe.donors != NO_DONOR
-            donors[varied[crossed]] = parents.trees_of(recipe.donors)[varied[crossed]]
-            mutations[varied] = recipe.mutations
-            recipe = Recipe(parents.trees_of(recipe.recipients), donors, mutations)
-        grammar = parents.language.grammar
-        forest = vary(rng, parents.forest, recipe, grammar, self.mutation_depth, self.inner_bias)
-        return parents.with_forest(forest)

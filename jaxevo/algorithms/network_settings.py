@@ -10,39 +10,52 @@ from jaxevo.core.learning import LearningSettings, Training
 from jaxevo.core.model import Model
 from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
-from jaxevo.host.indices import check_generator, one_each, whole_numbers
+from jaxevo.host.indices import check_generator, whole_numbers
 from jaxevo.networks import activations
 from jaxevo.networks.genome.encoding import encode
 from jaxevo.networks.genome.gene_pools import NodePool, empty_pool
 from jaxevo.networks.genome.genomes import Anatomy, Genomes, first_genomes, first_hidden, with_first
 from jaxevo.networks.network import Network
 from jaxevo.networks.population import Networks, output_activation, units_of
-from jaxevo.networks.variation.topology import mutate_activations
 from jaxevo.settings import PopulationSize, Share, Size, is_built_in
 
+_BYTES_A_NETWORK = 400  # on the host, for all that a generation needs beside its genes
+BYTES_A_GENE = 30
 _MOST_HIDDEN = 100_000  # in a first network
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class NetworkSettings(LearningSettings):
+    """What all methods for networks have.
+
+    Args:
+        population: the networks in a generation.
+        recurrent: whether links may be delayed by a step, which gives networks a memory.
+        activations: names and `Activation`s, at most 16. Each new hidden node draws one.
+        activation_rate: the chance that one hidden node of a child draws its activation again.
+        initial_weight, initial_bias: the first networks' values are uniform within ± these.
+        weight_decay: the precision of a normal prior on the links, in learning steps.
+    """
+
     population: PopulationSize = 150
     recurrent: bool = False
-    activations: Any = ("steep_tanh",)  # names and `Activation`s, for hidden nodes
+    activations: Any = ("steep_tanh",)
     activation_rate: Share = 0.1
     initial_weight: Size = 1.3
     initial_bias: Size = 0.0
-    weight_decay: Size = 30.0  # in learning steps
+    weight_decay: Size = 30.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "activations", activations.resolve(self.activations))
 
-    def training(self, task: Task, generation: int) -> Training | None:
-        training = super().training(task, generation)
+    def training(self) -> Training | None:
+        training = super().training()
         return training and dataclasses.replace(training, decay=self.weight_decay)
 
     def bytes_each(self, task: Task) -> int:
-        return 400 + 30 * (2 + task.inputs) * task.outputs
+        genes = (2 + task.inputs) * task.outputs
+        return _BYTES_A_NETWORK + BYTES_A_GENE * genes
 
     def first_networks(
         self, rng: np.random.Generator, task: Task, hidden: np.ndarray, champions: Sequence[Model]
@@ -58,29 +71,27 @@ class NetworkSettings(LearningSettings):
         genomes = first_genomes(rng, hidden, anatomy, self.initial_weight, self.initial_bias)
         if champions:
             genomes = with_first(genomes, [self._genes(model, task) for model in champions])
-        return genomes, empty_pool(
-            first_hidden(genomes) + anatomy.kinds * int(genomes.hidden.max())
-        )
+        next_node = first_hidden(genomes) + anatomy.kinds * int(genomes.hidden.max())
+        return genomes, empty_pool(next_node)
 
     def parents(self, asked: Networks, scores: Scores) -> Genomes:
-        """With what they learned, if that is inherited."""
-        return (scores.models if self.lamarckian and scores.models is not None else asked).genomes
-
-    def vary_activations(
-        self, rng: np.random.Generator, children: Genomes, elites: np.ndarray
-    ) -> None:
-        """In place: a child that is not one of the `elites` may draw a node's activation again."""
-        if children.kinds > 1:
-            elites = one_each("elites", elites, len(children.counts))
-            chosen = (rng.random(len(elites), np.float32) < self.activation_rate) & ~elites
-            mutate_activations(rng, children, np.flatnonzero(chosen))
+        """The genomes to breed from, with what they learned if that is inherited."""
+        if self.lamarckian and scores.models is not None:
+            return scores.models.genomes
+        return asked.genomes
 
     def to_score(
-        self, genomes: Genomes, task: Task, generation: int, steps: np.ndarray | None = None
+        self, genomes: Genomes, task: Task, generation: int, pool: NodePool | None = None
     ) -> Networks:
         """The genomes as a population for `ask`, which learns as this generation should."""
-        training, trusted = self.training(task, generation), is_built_in(self)
-        return Networks(genomes, task, self.activations, training, steps, trusted=trusted)
+        return Networks(
+            genomes,
+            task,
+            self.activations,
+            training=self.training_for(task, generation),
+            pool=pool,
+            trusted=is_built_in(self),
+        )
 
     def _genes(self, model: Model, task: Task) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(model, Network):
@@ -94,8 +105,9 @@ class NetworkSettings(LearningSettings):
                 raise ValueError(
                     f"an initial network uses {node.activation.name}, so add it to activations"
                 )
+        needed = output_activation(task)
         for node in model.nodes[model.n_hidden :]:
-            if node.activation != (needed := output_activation(task)):
+            if node.activation != needed:
                 raise ValueError(
                     f"this problem needs {needed.name} outputs,"
                     f" and an initial network has {node.activation.name}"
@@ -103,11 +115,10 @@ class NetworkSettings(LearningSettings):
         first_output = model.inputs + (model.memory or 0) + model.n_hidden
         if any(source >= first_output for node in model.nodes for source, _ in node.links):
             raise ValueError("in an initial network, only a memory may read an output")
-        if (units := units_of(task)) is not None:
+        units = units_of(task)
+        if units is not None:
             model = model.rescaled(units.inputs.inverse(), units.outputs.inverse())
-        if any(
-            not np.allclose(memory[1:], (activations.STEEPNESS, 0))
-            for memory in model.memories or ()
-        ):
-            raise ValueError("an initial network's memories suit another range of actions")
+        for memory in model.memories or ():
+            if not np.allclose((memory.gain, memory.offset), (activations.STEEPNESS, 0)):
+                raise ValueError("an initial network's memories suit another range of actions")
         return encode(model, self.activations)

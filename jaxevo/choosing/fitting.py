@@ -12,15 +12,16 @@ from jaxevo.choosing import mistakes
 from jaxevo.choosing.choice import Choice
 from jaxevo.choosing.families import Family
 from jaxevo.core.algorithm import Algorithm
-from jaxevo.core.archives import Champion, frontier
+from jaxevo.core.archives import Champion, evenly_spaced, frontier
 from jaxevo.core.model import Model
-from jaxevo.driver.checkpoints.checkpoint import saved_parts
+from jaxevo.driver.checkpoints.files import Header
 from jaxevo.driver.evolve import search
 from jaxevo.driver.interruptions import Interruptions
 from jaxevo.driver.limits import Limits
 from jaxevo.driver.result import History, Result
 from jaxevo.driver.timekeeping import Timekeeper
 from jaxevo.host import blas
+from jaxevo.host.indices import whole_numbers
 from jaxevo.problems.supervised import Supervised
 from jaxevo.tables.real import RealTable
 
@@ -54,31 +55,47 @@ class Fitter:
     limits: Limits
     seed: int
     checkpoint: str | os.PathLike | None
+    saved: Header | None  # that of the checkpoint, if there is a file
     progress: bool
 
     def fit(self, clock: Timekeeper) -> Fit:
         """An interruption after the first batch of models is the result's reason, not an error."""
         first = self._attempt(self._first_suspects())
-        limits = self._limits(1, _seconds_to_choose(first.problem.table))
-        options = self.seed, (), self.checkpoint, None, self.progress
-        result = search(self.algorithm, first.problem, limits, clock, *options)
+        limits = self._limits(share=1, kept_back=_seconds_to_choose(first.problem.table))
+        notes = None
+        if self.checkpoint is not None:
+            notes = {"table": self.problem.table.digest(), "set aside": first.aside.tolist()}
+        result = search(
+            self.algorithm,
+            first.problem,
+            limits,
+            clock,
+            seed=self.seed,
+            checkpoint=self.checkpoint,
+            progress=self.progress,
+            notes=notes,
+        )
         fit, odd = self._concluded(first, result, [])
         try:
             if fit.result.reason == "interrupted" or not self._matter(fit.best, first.aside, odd):
                 return fit
-            own_clock, second = Timekeeper(), self._attempt(odd)
-            limits = self._limits(_SECOND_SEARCH, 0)
-            later = search(self.algorithm, second.problem, limits, own_clock, self.seed)
+            own_clock = Timekeeper()
+            second = self._attempt(odd)
+            limits = self._limits(share=_SECOND_SEARCH, kept_back=0)
+            later = search(self.algorithm, second.problem, limits, own_clock, seed=self.seed)
         except KeyboardInterrupt:
             return fit._replace(result=dataclasses.replace(result, reason="interrupted"))
         fit, _ = self._concluded(second, later, fit.front, fit.best)
         return fit._replace(result=_joined(result, fit.result))
 
     def _first_suspects(self) -> np.ndarray:
-        """None, if there is a saved search of the whole table to go on with."""
-        table, saved = self.problem.table, saved_parts(self.checkpoint)
-        if saved and table.digest() in saved.values():
-            return np.arange(0)
+        """The rows to set aside. A saved search goes on without the same ones as before."""
+        table = self.problem.table
+        if self.saved is not None:
+            notes = self.saved.notes
+            is_this_table = notes.get("table") == table.digest()
+            aside = notes.get("set aside", []) if is_this_table else []
+            return whole_numbers("the checkpoint's rows set aside", aside, 0, len(table) - 1)
         with blas.small_linear_algebra():
             return mistakes.before_a_search(table)
 
@@ -90,7 +107,8 @@ class Fitter:
         return _Attempt(aside, problem, choice)
 
     def _limits(self, share: float, kept_back: float) -> Limits:
-        generations, seconds = self.limits.generations, self.limits.seconds
+        generations = self.limits.generations
+        seconds = self.limits.seconds
         return dataclasses.replace(
             self.limits,
             generations=generations and math.ceil(share * generations),
@@ -104,10 +122,11 @@ class Fitter:
 
         `others` are for the front, and `rivals` for the choice too.
         """
-        (aside, problem, choice), table = attempt, self.problem.table
+        aside, problem, choice = attempt
+        table = self.problem.table
         with Interruptions() as signals, blas.small_linear_algebra():
             front = result.some_of_front(max(_FEWEST_MODELS, _ROWS_TO_CHECK // len(table)))
-            judged = _spread(front, self.family.most_judged)
+            judged = evenly_spaced(front[::-1], self.family.most_judged)
             best = choice.best([*judged, *map(problem.champion, rivals)])
             odd = mistakes.by_a_model(table, best, aside)
             outliers = np.flatnonzero(np.isin(table.places, odd))
@@ -121,7 +140,8 @@ class Fitter:
 
     def _matter(self, best: Model, aside: np.ndarray, odd: np.ndarray) -> bool:
         """Whether the rows whose standing has changed weigh enough to search again."""
-        table, changed = self.problem.table, np.setxor1d(aside, odd)
+        table = self.problem.table
+        changed = np.setxor1d(aside, odd)
         if not len(changed):
             return False
         with np.errstate(all="ignore"):
@@ -138,11 +158,6 @@ class Fitter:
             front = [each for each in front if each.size != best.size]
             front.append(self.problem.champion(best))
         return sorted(front, key=lambda each: each.size)
-
-
-def _spread(front: list[Champion], most: int) -> list[Champion]:
-    places = np.linspace(len(front) - 1, 0, min(most, len(front)))
-    return [front[round(place)] for place in places]
 
 
 def _seconds_to_choose(table: RealTable) -> float:

@@ -18,7 +18,7 @@ from jaxevo import problems, starting
 from jaxevo.algorithms.gp import GP
 from jaxevo.algorithms.learning_gp.algorithm import LearningGP
 from jaxevo.algorithms.neat import NEAT
-from jaxevo.algorithms.nndt import NNDT
+from jaxevo.algorithms.nndt.algorithm import NNDT
 from jaxevo.cli import BAD_INPUT, files, table_options
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.driver.evolve import evolve

@@ -1,7 +1,9 @@
-"""The best models of a run so far."""
+"""What a run keeps to return: its champion, or a front of size against fitness."""
 
+import abc
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -9,11 +11,13 @@ import numpy as np
 from jaxevo.core.model import Model
 from jaxevo.core.population import Models
 from jaxevo.core.problem import Problem, Standing
-from jaxevo.core.ranking import best_first
+from jaxevo.core.ranking import LAST_GROUP, best_first
 from jaxevo.core.scores import Scores
 from jaxevo.device.backend import Backend
+from jaxevo.schema import saved_as
 
 
+@saved_as("champion", "model", "fitness", "solved")
 class Champion(NamedTuple):
     """A model with the fitness that its own predictions earn."""
 
@@ -25,157 +29,202 @@ class Champion(NamedTuple):
     def size(self) -> int:
         return self.model.size
 
-    @property
-    def worth(self) -> float:
-        return np.inf if self.solved else self.fitness
 
-
+@saved_as("entry", "standing", "size", "place", "problem", models="holder")
 @dataclasses.dataclass
-class _Entry:
+class Entry:
     """A model as the search scored it. Only those that somebody asks for become objects."""
 
     standing: Standing
     size: int
-    holder: Models
+    holder: Models  # a few models, of which this is the one at `place`
     place: int
     problem: Problem
 
     @property
-    def worth(self) -> float:
-        return np.inf if self.standing.solved else self.standing.fitness
-
-    @functools.cached_property
-    def champion(self) -> Champion | None:
-        model = self.holder[self.place]
-        confirmed = self.problem.confirm(model, self.holder.take(np.array([self.place])))
-        fitness, solved = confirmed or (self.standing.fitness, self.standing.solved)
-        # A front has others to fall back on. A lone champion is kept, however it fared.
-        is_dropped = self.problem.keeps_front and not np.isfinite(fitness)
-        return None if is_dropped else Champion(model, fitness, solved)
-
-
-Ranked = TypeVar("Ranked", _Entry, Champion)
-
-
-@dataclasses.dataclass
-class Front:
-    """Keeps the fittest model and, where the problem wants them, the fittest at each smaller size.
-
-    A solver beats any model that is not one. On a front, the smallest solver beats the others.
-    """
-
-    _problem: Problem
-    _entries: list[_Entry] = dataclasses.field(default_factory=list)  # by rising size and fitness
-    # Checking a solver is slow. After false ones, the next must be smaller or fitter than those.
-    _refuted: tuple[float, float] = np.inf, -np.inf
-
-    @property
     def fitness(self) -> float:
-        return self._entries[-1].standing.fitness if self._entries else -np.inf
+        return self.standing.fitness
 
     @property
     def solved(self) -> bool:
-        return bool(self._entries) and self._entries[-1].standing.solved
+        return self.standing.solved
 
-    def reaches(self, target: float) -> bool:
-        """In the search, and again when the problem checks it."""
-        if not self._entries or self.fitness < target:
-            return False
-        if (fitness := self.champion().fitness) < target:
-            self._demote(fitness=fitness)
-        return fitness >= target
+    def alone(self) -> Models:
+        """As a population of one."""
+        return self.holder.take(np.array([self.place]))
 
+    @functools.cached_property
+    def champion(self) -> Champion:
+        """As the problem finds it on checking."""
+        model = self.holder[self.place]
+        confirmed = self.problem.confirm(model, self.alone())
+        fitness, solved = confirmed or (self.fitness, self.solved)
+        return Champion(model, fitness, solved)
+
+
+Item = TypeVar("Item")
+Ranked = TypeVar("Ranked", Entry, Champion)
+
+
+@dataclasses.dataclass
+class Archive(abc.ABC):
+    """Is shown every scored batch, and keeps some models. A solver beats any model that is not one.
+
+    A run lets a shallow copy consider each batch, and drops that if it is interrupted. So
+    `consider` assigns new lists and arrays, and changes none in place.
+    """
+
+    problem: Problem
+    entries: list[Entry] = dataclasses.field(default_factory=list)  # the leader is the last
+
+    @abc.abstractmethod
     def consider(self, models: Models, scores: Scores, backend: Backend) -> None:
-        if self._problem.keeps_front:
-            self._consider_each_size(models, scores)
-            return
-        champion = self._entries[-1].standing if self._entries else None
-        if challenger := self._problem.challenger(models, scores, champion, backend):
-            index, standing = challenger
-            if (standing.solved, standing.fitness) > (self.solved, self.fitness):
-                self._hold(self._entries_for(models, np.array([index]), [standing]))
-                self._check_solver()
+        """Keeps those of these models that earn a place."""
 
-    def leader(self) -> tuple[Models, Standing] | None:
-        """The best model so far, as a population of one, and its standing."""
-        if not self._entries:
-            return None
-        last = self._entries[-1]
-        return last.holder.take(np.array([last.place])), last.standing
+    @property
+    def fitness(self) -> float:
+        return self.entries[-1].standing.fitness if self.entries else -np.inf
 
-    def revise(self, standing: Standing) -> None:
-        """Gives the leader another standing."""
-        self._demote(**standing._asdict())
+    @property
+    def solved(self) -> bool:
+        return bool(self.entries) and self.entries[-1].standing.solved
+
+    def leader(self) -> Entry | None:
+        """The best so far, unchecked."""
+        return self.entries[-1] if self.entries else None
 
     def champion(self) -> Champion:
         """The best model that holds up when the problem checks it."""
-        while self._entries:
-            if (champion := self._entries[-1].champion) is not None:
-                return champion
-            self._hold(self._entries[:-1])
+        while self.entries:
+            if self._holds_up(self.entries[-1]):
+                return self.entries[-1].champion
+            self._hold(self.entries[:-1])
         raise ValueError("no model was defined on every row, or in every episode")
+
+    def champions(self, most: int | None = None) -> list[Champion]:
+        """What `result.front` lists. `most` limits how many the problem has to check."""
+        return [self.champion()]
+
+    def reaches(self, target: float) -> bool:
+        """In the search, and again when the problem checks it."""
+        if not self.entries or self.fitness < target:
+            return False
+        fitness = self.champion().fitness
+        if fitness < target:
+            self.revise(fitness=fitness)
+        return fitness >= target
+
+    def revise(self, **verdict: Any) -> None:
+        """Changes the leader's standing, as one that was not confirmed must not bar the way."""
+        leader = self.entries[-1]
+        leader.standing = leader.standing._replace(**verdict)
+        self._hold(list(self.entries))
+
+    def _entries_for(
+        self, models: Models, chosen: np.ndarray, standings: list[Standing]
+    ) -> list[Entry]:
+        holder = models.take(chosen)
+        sizes = holder.sizes.tolist()
+        return [
+            Entry(standing, sizes[place], holder, place, self.problem)
+            for place, standing in enumerate(standings)
+        ]
+
+    def _hold(self, entries: list[Entry]) -> None:
+        self.entries = entries
+
+    def _holds_up(self, entry: Entry) -> bool:
+        return True
+
+    def _is_false_solver(self) -> bool:
+        return self.solved and not self.entries[-1].champion.solved
+
+
+@saved_as("best so far", "problem", "entries")
+@dataclasses.dataclass
+class BestSoFar(Archive):
+    """Keeps one champion, however it fares on checking."""
+
+    def consider(self, models: Models, scores: Scores, backend: Backend) -> None:
+        to_beat = self.entries[-1].standing if self.entries else None
+        challenger = self.problem.challenger(models, scores, to_beat, backend)
+        if challenger is None:
+            return
+        index, standing = challenger
+        if (standing.solved, standing.fitness) > (self.solved, self.fitness):
+            self._hold(self._entries_for(models, np.array([index]), [standing]))
+            if self._is_false_solver():
+                self.revise(solved=False)
+
+
+@saved_as("size front", "problem", "entries", "refuted")
+@dataclasses.dataclass
+class SizeFront(Archive):
+    """Keeps the fittest model of each size, if it beats all smaller ones, smallest first."""
+
+    # Checking a solver is slow. After false ones, the next must be smaller or fitter than those.
+    refuted: tuple[float, float] = np.inf, -np.inf  # their least size and their best fitness
+
+    def consider(self, models: Models, scores: Scores, backend: Backend) -> None:
+        refuted_size, refuted_fitness = self.refuted
+        solved = scores.solved
+        if refuted_size < np.inf:
+            solved = solved & ((models.sizes < refuted_size) | (scores.fitness > refuted_fitness))
+        chosen = self._undominated(models.sizes, np.where(solved, np.inf, scores.fitness))
+        if not len(chosen):
+            return
+        standings = list(map(Standing, solved[chosen].tolist(), scores.fitness[chosen].tolist()))
+        self._hold(frontier(self.entries + self._entries_for(models, chosen, standings)))
+        if self._is_false_solver():
+            size = self.entries[-1].size
+            self.refuted = min(refuted_size, size), max(refuted_fitness, self.fitness)
+            self.revise(solved=False)
 
     def champions(self, most: int | None = None) -> list[Champion]:
         """From the smallest to the fittest, as they stand once they are simplified and checked."""
         self.champion()
-        count = len(self._entries)
-        places = np.linspace(0, count - 1, min(most or count, count))
-        entries = (self._entries[round(place)] for place in places)
-        return frontier([entry.champion for entry in entries if entry.champion is not None])
+        entries = evenly_spaced(self.entries, most or len(self.entries))
+        return frontier([entry.champion for entry in entries if self._holds_up(entry)])
 
-    def _consider_each_size(self, models: Models, scores: Scores) -> None:
-        size, fitness = self._refuted
-        solved = scores.solved
-        if size < np.inf:
-            solved = solved & ((models.sizes < size) | (scores.fitness > fitness))
-        if len(chosen := self._undominated(models.sizes, np.where(solved, np.inf, scores.fitness))):
-            standings = map(Standing, solved[chosen].tolist(), scores.fitness[chosen].tolist())
-            newcomers = self._entries_for(models, chosen, list(standings))
-            self._hold(frontier(self._entries + newcomers))
-            self._check_solver()
+    def _holds_up(self, entry: Entry) -> bool:
+        return bool(np.isfinite(entry.champion.fitness))
 
-    def _check_solver(self) -> None:
-        if self.solved and not ((last := self._entries[-1]).champion and last.champion.solved):
-            self._refuted = min(self._refuted[0], last.size), max(self._refuted[1], self.fitness)
-            self._demote(solved=False)
-
-    def _demote(self, **verdict: Any) -> None:
-        """A leader that the problem did not confirm must not bar the way to others."""
-        *others, last = self._entries
-        last.standing = last.standing._replace(**verdict)
-        self._hold([*others, last])
-
-    def _entries_for(
-        self, models: Models, chosen: np.ndarray, standings: list[Standing]
-    ) -> list[_Entry]:
-        holder = models.take(chosen)
-        pairs = enumerate(zip(standings, holder.sizes.tolist(), strict=True))
-        return [_Entry(standing, size, holder, n, self._problem) for n, (standing, size) in pairs]
-
-    def _hold(self, entries: list[_Entry]) -> None:
-        self._entries = entries
-        vars(self).pop("_bars", None)
+    def _hold(self, entries: list[Entry]) -> None:
+        self.entries = entries
+        vars(self).pop("_to_beat", None)
 
     @functools.cached_property
-    def _bars(self) -> np.ndarray:
+    def _to_beat(self) -> np.ndarray:
         """The worth that a model of each size must beat. The last serves all larger sizes too."""
-        sizes = [entry.size for entry in self._entries]
-        worths = np.array([-np.inf, *(entry.worth for entry in self._entries)])
-        return worths[np.searchsorted(sizes, np.arange(1 + max(sizes, default=0)), "right")]
+        sizes = [entry.size for entry in self.entries]
+        worths = np.array([-np.inf, *map(_worth, self.entries)])
+        every_size = np.arange(1 + max(sizes, default=0))
+        return worths[np.searchsorted(sizes, every_size, "right")]
 
     def _undominated(self, sizes: np.ndarray, worths: np.ndarray) -> np.ndarray:
-        (better,) = (worths > self._bars.take(sizes, mode="clip")).nonzero()
+        """The indices of those that beat the front, and every smaller one among themselves."""
+        (better,) = (worths > self._to_beat.take(sizes, mode="clip")).nonzero()
         if len(better) < 2:
             return better
-        better = better[best_first(worths[better], np.minimum(sizes[better], 2**14))]
-        running = np.maximum.accumulate(worths[better])
-        return better[np.concatenate([[True], running[1:] > running[:-1]])]
+        better = better[best_first(worths[better], groups=np.minimum(sizes[better], LAST_GROUP))]
+        record = np.maximum.accumulate(worths[better])
+        return better[np.concatenate([[True], record[1:] > record[:-1]])]
 
 
 def frontier(entries: list[Ranked]) -> list[Ranked]:
     """Those that are worth more than every smaller one, smallest first."""
     kept: list[Ranked] = []
-    for entry in sorted(entries, key=lambda entry: (entry.size, -entry.worth)):
-        if not kept or entry.worth > kept[-1].worth:
+    for entry in sorted(entries, key=lambda entry: (entry.size, -_worth(entry))):
+        if not kept or _worth(entry) > _worth(kept[-1]):
             kept.append(entry)
     return kept
+
+
+def evenly_spaced(items: Sequence[Item], most: int) -> list[Item]:
+    """At most this many, from the first to the last."""
+    places = np.linspace(0, len(items) - 1, min(most, len(items)))
+    return [items[round(place)] for place in places]
+
+
+def _worth(entry: Entry | Champion) -> float:
+    return np.inf if entry.solved else entry.fitness

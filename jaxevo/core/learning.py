@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol, Self
 
 import jax
 import jax.numpy as jnp
@@ -14,45 +14,81 @@ from jaxevo.core.ranking import best_first
 from jaxevo.core.task import Task
 from jaxevo.device.backend import Backend
 from jaxevo.device.compiling import item_at
+from jaxevo.schema import saved_as
 from jaxevo.settings import Between, Settings, Share, Size
 from jaxevo.tables.table import Table
 
 
+@saved_as("training", "steps", "rate", "share", "first_batch", "decay")
 @dataclasses.dataclass(frozen=True)
 class Training:
-    """One generation's learning."""
+    """One generation's gradient steps."""
 
     steps: int
     rate: float
     share: float
-    first_batch: int  # of the table's rows; each step takes the next
+    first_batch: int = 0  # of the table's rows; each step takes the next
     decay: float = 0.0  # for networks
+
+    def in_generation(self, generation: int) -> "Training":
+        """It goes on through the rows from where the generation before stopped."""
+        return dataclasses.replace(self, first_batch=generation * self.steps % 2**30)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class LearningSettings(Settings):
+    """Gradient steps on a table, before models are scored.
+
+    Args:
+        learning_steps: the Adam steps on weights or constants in each generation, on 64 rows each.
+        learning_rate: their rate, which falls to zero over a generation's steps.
+        learning_share: the best part of a generation, which alone learns.
+        lamarckian: whether children inherit what was learned, or only its score counts.
+    """
+
     learning_steps: Annotated[int, Between(0, 100_000)] = 0
     learning_rate: Size = 0.05
-    learning_share: Share = 0.1  # the best part of a generation, which alone learns
-    lamarckian: bool = True  # whether children inherit what was learned, or only its score counts
+    learning_share: Share = 0.1
+    lamarckian: bool = True
 
-    def training(self, task: Task, generation: int) -> Training | None:
+    def training(self) -> Training | None:
+        """That of the first generation, if there are any steps."""
         if not self.learning_steps:
             return None
-        if task.table is None:
-            raise ValueError("learning_steps needs a Regression or a Classification; set it to 0")
-        steps = self.learning_steps
-        return Training(steps, self.learning_rate, self.learning_share, generation * steps % 2**30)
+        return Training(self.learning_steps, rate=self.learning_rate, share=self.learning_share)
+
+    def training_for(self, task: Task, generation: int) -> Training | None:
+        """That of this generation, after checking that the task has rows to learn from."""
+        return training_for(self.training(), task, generation)
+
+
+def training_for(training: Training | None, task: Task, generation: int) -> Training | None:
+    if training is None:
+        return None
+    if task.table is None:
+        raise ValueError("learning_steps needs a Regression or a Classification; set it to 0")
+    return training.in_generation(generation)
+
+
+class Trainable(Protocol):
+    """A population that can learn."""
+
+    def take(self, members: Any) -> Self: ...
+
+    def errors(self, table: Any, backend: Backend) -> np.ndarray:
+        """[P] each model's loss."""
+
+    def trained(self, training: Training, table: Any, backend: Backend) -> Self:
+        """A copy, after the steps."""
+
+    def with_values_of(self, members: np.ndarray, others: Self) -> Self:
+        """A copy in which these members have the weights or constants of the others."""
 
 
 def learn(
-    models: Any, training: Training | None, table: Table, backend: Backend
+    models: Trainable, training: Training | None, table: Table, backend: Backend
 ) -> tuple[Any, np.ndarray]:
-    """The models after learning, and their errors. One that it made worse stays as it was.
-
-    Networks and trees answer the same calls: `trained` gives a copy after the lesson's steps, and
-    `with_values_of` one in which some members have the weights or constants of others.
-    """
+    """The models after learning, and their errors. One that it made worse stays as it was."""
     errors = models.errors(table, backend)
     if training is None or not training.share:
         return models, errors
@@ -81,7 +117,8 @@ def descend(
     """
     import optax  # only here, since most runs never need it
 
-    optimiser, count = optax.adam(optax.linear_schedule(1.0, 0.0, steps), b2=0.99), len(batches[0])
+    optimiser = optax.adam(optax.linear_schedule(1.0, 0.0, steps), b2=0.99)
+    count = len(batches[0])
 
     def step(done: jax.Array, carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
         values, state = carry

@@ -23,7 +23,11 @@ _TABLES_ONLY = "these models can be scored only on a table"
 
 
 class Models(abc.ABC):
-    """A population of P models: ragged on the host, and padded a chunk at a time."""
+    """A population of P models: ragged on the host, and padded a chunk at a time.
+
+    It is a value. `models[indices]` picks some as NumPy would, `models + others` joins two, and
+    `models.replaced(indices, migrants)` gives some places to others.
+    """
 
     task: Task
 
@@ -43,18 +47,42 @@ class Models(abc.ABC):
         `members` is indices, a slice or a mask, as for a NumPy array.
         """
 
+    def join(self, others: "Models") -> "Models":
+        """A copy of these models and then the `others`, which must be for the same problem."""
+        raise TypeError(f"{type(self).__name__} cannot be joined, as it defines no join(others)")
+
+    def replaced(self, members: Any, migrants: "Models") -> "Models":
+        """A copy in which the `migrants`, in order, have the places of `members`."""
+        places = positions(members, len(self))
+        if len(places) != len(migrants):
+            raise ValueError(f"{len(places):,} places cannot take {len(migrants):,} migrants")
+        order = np.arange(len(self))
+        order[places] = len(self) + np.arange(len(places))
+        return self.join(migrants).take(order)
+
+    def check_joinable(self, others: Any, kind: type) -> None:
+        """Raises an error unless the others are of this kind, and for the same task."""
+        if not isinstance(others, kind):
+            raise TypeError(f"{kind.__name__} cannot be joined with {type(others).__name__}")
+        if not self.task.is_like(others.task):  # type: ignore[attr-defined]
+            raise ValueError(
+                "these populations are for different problems; pass one as initial= instead"
+            )
+
     def check(self) -> None:  # noqa: B027
         """Raises ValueError if their arrays have been edited into a form that is not valid."""
 
     def check_table(self, table: Table) -> None:
         """Raises ValueError unless the table has these models' inputs and outputs."""
         found = table.x.shape[1], table.y[0].size
-        if found != (needed := (self.task.inputs, self.task.outputs)):
+        needed = self.task.inputs, self.task.outputs
+        if found != needed:
             raise ValueError(f"the table's inputs and outputs are {found}, not {needed}")
 
     def position(self, index: SupportsIndex) -> int:
         """From 0 to P - 1, for an index that may count from the end."""
-        if not -len(self) <= (index := operator.index(index)) < len(self):
+        index = operator.index(index)
+        if not -len(self) <= index < len(self):
             raise IndexError(f"there is no model {index} in a population of {len(self)}")
         return index % len(self)
 
@@ -84,6 +112,10 @@ class Models(abc.ABC):
     @abc.abstractmethod
     def score_table(self, table: Table, backend: Backend) -> Scores:
         """Scores every model on the table, by whichever schedule suits these models."""
+
+    def case_errors(self, table: Table, rows: np.ndarray, backend: Backend) -> np.ndarray:
+        """[P, rows] each model's error on each of these rows of the table."""
+        raise ValueError(f"{type(self).__name__} cannot give the error on each row")
 
     def batch(self, members: Any = None) -> Batch:
         """The models, padded to the largest and on the device: a pytree for jit.
@@ -119,9 +151,11 @@ class Models(abc.ABC):
         )
 
     def initial_state(self, shape: tuple[int, ...] = ()) -> Any:
+        """Every model's memory at the start of an episode, or of several in this shape."""
         return () if self.task.has_rows else self._batch.initial_state(shape)
 
     def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
+        """One step of every model's episode: the next state, and the outputs as for a call."""
         return (state, self(x)) if self.task.has_rows else self._batch.step(state, x)
 
     @functools.cached_property
@@ -137,6 +171,9 @@ class Models(abc.ABC):
     def __len__(self) -> int:
         return len(self.sizes)
 
+    def __add__(self, others: "Models") -> "Models":
+        return self.join(others) if isinstance(others, Models) else NotImplemented
+
     @overload
     def __getitem__(self, which: int | np.integer) -> Model: ...
     @overload
@@ -145,6 +182,6 @@ class Models(abc.ABC):
         """A whole number gives one model. Indices, a slice or a mask give a population."""
         if isinstance(which, tuple):
             raise IndexError("a population has one axis; put several indices in a list")
-        if np.ndim(which) == 0 and hasattr(which, "__index__"):
+        if np.ndim(which) == 0 and isinstance(which, SupportsIndex):
             return self.model(self.position(which))
         return self.take(positions(which, len(self)))

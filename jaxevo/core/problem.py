@@ -1,16 +1,22 @@
 """The calls that every problem answers."""
 
 import abc
+import dataclasses
 from typing import NamedTuple
+
+import numpy as np
 
 from jaxevo.core.model import Model
 from jaxevo.core.population import Models
 from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
 from jaxevo.device.backend import Backend
+from jaxevo.schema import saved_as
+from jaxevo.settings import values_of
 from jaxevo.tables.table import Table
 
 
+@saved_as("standing", "solved", "fitness", "screening")
 class Standing(NamedTuple):
     """How a model did, in terms that compare across generations. The greater is the better."""
 
@@ -32,6 +38,13 @@ class Problem(abc.ABC):
     @abc.abstractmethod
     def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
         """Scores every model once. Any luck comes from the seed, and is the same for all."""
+
+    def evaluate_cases(self, models: Models, backend: Backend, seed: int, most: int) -> Scores:
+        """The same, with `case_errors` on at most this many cases, which the seed picks."""
+        raise ValueError(
+            f"this selection needs the error on each of several cases, and {type(self).__name__}"
+            " has only one score; use a table, or a problem with several episodes"
+        )
 
     def prepare(self) -> None:  # noqa: B027
         """Called as each run begins."""
@@ -55,7 +68,7 @@ class Problem(abc.ABC):
 
     def identity(self) -> dict[str, object]:
         """What a checkpoint compares, as text, to tell this problem from another."""
-        return {name: getattr(self, name) for name in getattr(self, "__dataclass_fields__", ())}
+        return values_of(self)
 
 
 class TableProblem(Problem):
@@ -65,6 +78,13 @@ class TableProblem(Problem):
 
     def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
         return models.score_table(self.table, backend)
+
+    def evaluate_cases(self, models: Models, backend: Backend, seed: int, most: int) -> Scores:
+        scores = self.evaluate(models, backend, seed)
+        scored = models if scores.models is None else scores.models
+        rows = self.table.draw_cases(np.random.default_rng(seed), most)
+        errors = scored.case_errors(self.table, rows, backend)
+        return dataclasses.replace(scores, case_errors=errors)
 
     def identity(self) -> dict[str, object]:
         return {"table": self.table.digest()}

@@ -15,6 +15,7 @@ def best_first(fitness: np.ndarray, groups: np.ndarray | None = None) -> np.ndar
     ordered = fitness[rising]
     keys = np.zeros(len(fitness), np.int64)
     (ordered[1:] != ordered[:-1]).cumsum(out=keys[1:])  # equals share a rank
+    # One sort of these integers orders by group, then by rank, and then by index.
     keys <<= _BITS
     keys |= rising
     if groups is not None:

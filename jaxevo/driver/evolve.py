@@ -14,12 +14,14 @@ import jax
 import numpy as np
 
 from jaxevo.core.algorithm import Algorithm, Initial
-from jaxevo.core.archives import Champion, Front
+from jaxevo.core.archives import Champion
 from jaxevo.core.problem import Problem
 from jaxevo.device import processes
 from jaxevo.device.backend import Backend
 from jaxevo.driver import rescue
-from jaxevo.driver.checkpoints.checkpoint import Checkpoint
+from jaxevo.driver.checkpoints.files import read_header
+from jaxevo.driver.checkpoints.runs import RunCheckpoint
+from jaxevo.driver.checkpoints.settings import with_saved_defaults
 from jaxevo.driver.interruptions import Interruptions
 from jaxevo.driver.limits import Limits
 from jaxevo.driver.progress import Progress
@@ -73,9 +75,17 @@ def evolve(
     clock = Timekeeper()
     if generations is evaluations is seconds is None:
         generations = DEFAULT_GENERATIONS
-    limits = Limits(generations, evaluations, seconds, target)
-    options = seed, initial, checkpoint, callback, progress
-    result = search(algorithm, problem, limits, clock, *options)
+    result = search(
+        algorithm,
+        problem,
+        Limits(generations, evaluations, seconds, target),
+        clock,
+        seed=seed,
+        initial=initial,
+        checkpoint=checkpoint,
+        callback=callback,
+        progress=progress,
+    )
     clock.warn_if_misspent(seconds, result.reason)
     return result
 
@@ -85,41 +95,51 @@ def search(
     problem: Problem,
     limits: Limits,
     clock: Timekeeper,
+    *,
     seed: int,
     initial: Initial = (),
     checkpoint: str | os.PathLike | None = None,
     callback: Callable[[Report], bool | None] | None = None,
     progress: bool = False,
+    notes: dict[str, Any] | None = None,
 ) -> Result:
-    """`evolve`, on the clock of a caller that has work of its own before and after."""
-    generations, evaluations, target = limits.generations, limits.evaluations, limits.target
+    """`evolve`, on the clock of a caller that has work of its own before and after.
+
+    That caller's `notes`, which are JSON values, are kept in the checkpoint's header.
+    """
     _check_arguments(algorithm, problem, limits)
+    header = read_header(checkpoint)
+    if header is not None:
+        algorithm = with_saved_defaults(algorithm, header.identity)
     problem.prepare()
     backend = problem.backend()
     state = algorithm.begin(problem.task, seed, initial)
-    run = Run(algorithm, problem, seed, state, Front(problem))
+    run = Run(algorithm, problem, seed, state, algorithm.new_archive(problem))
     del state  # or the first population would stay in memory
-    keeper = None if checkpoint is None else Checkpoint(checkpoint, algorithm, run, problem=problem)
-    run = keeper.state if keeper else run
+    saver = None if checkpoint is None else RunCheckpoint(checkpoint, run, notes)
+    run = saver.state if saver else run
     clock.spent_before = run.seconds
     started = clock.began - clock.spent_before
-    total = generations or (evaluations and -(-evaluations // algorithm.population))
-    bar = Progress(progress, backend.name, len(run.history), total)
+    total = limits.generations
+    if total is None and limits.evaluations is not None:
+        total = math.ceil(limits.evaluations / algorithm.population)
+    bar = Progress(progress, backend.name, done=len(run.history), total=total)
+    target = limits.target
 
     def announce(report: Report) -> bool:
-        bar.show(report, run.front.fitness)
+        bar.show(report, run.archive.fitness)
         return callback is not None and _is_true(callback(report))
 
     def after_error() -> Result:
         return run.result(_last_champion(run), "error", target, backend.name, run.seconds)
 
-    signals = Interruptions(_urgent_signals(is_saved=keeper is not None))
+    signals = Interruptions(_urgent_signals(is_saved=saver is not None))
     with signals, rescue.offering(after_error, lambda: run.evaluations > 0):
-        with keeper or contextlib.nullcontext(), bar:
-            reason = _go_on(run, backend, started, limits, keeper, announce, signals, clock)
+        with saver or contextlib.nullcontext(), bar:
+            reason = _go_on(run, backend, started, limits, saver, announce, signals, clock)
             for report in run.unfinished():
                 announce(report)
-        champion = run.front.champion()
+        champion = run.archive.champion()
         reason = "interrupted" if signals.received else reason
         result = run.result(champion, reason, target, backend.name, time.perf_counter() - started)
         if SIGTERM in signals.received:
@@ -132,7 +152,7 @@ def _go_on(
     backend: Backend,
     started: float,
     limits: Limits,
-    keeper: Checkpoint | None,
+    saver: RunCheckpoint | None,
     announce: Callable[[Report], bool],
     signals: Interruptions,
     clock: Timekeeper,
@@ -144,8 +164,8 @@ def _go_on(
         while (reason := _agreed("interrupted" if signals.received else reason)) is None:
             report = run.step(backend, started, signals.droppable)
             clock.batch_ends()
-            if keeper:
-                keeper.update(run)
+            if saver:
+                saver.update(run)
             with signals.droppable:
                 reason = limits.reason_to_stop(run, started)
                 if report and announce(report):
@@ -176,11 +196,12 @@ def _is_true(answer: Any) -> bool:
 def _last_champion(run: Run) -> Champion:
     """If the problem is too broken to check it, it has no fitness to report."""
     try:
-        return run.front.champion()
+        return run.archive.champion()
     except Exception:
-        if (leader := run.front.leader()) is None:
+        leader = run.archive.leader()
+        if leader is None:
             raise
-        return Champion(leader[0][0], math.nan, False)
+        return Champion(leader.alone()[0], fitness=math.nan, solved=False)
 
 
 def _check_arguments(algorithm: Algorithm, problem: Problem, limits: Limits) -> None:

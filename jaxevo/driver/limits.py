@@ -20,19 +20,21 @@ class Limits(Settings):
     target: Annotated[float, Between(-math.inf)] | None
 
     def reason_to_stop(self, run: Run, started: float) -> Reason | None:
-        algorithm, evaluations = run.algorithm, run.evaluations
-        if not evaluations:
+        """None if it is to go on. `started` is when its clock read zero."""
+        if not run.evaluations:
             return None
-        if run.front.solved if self.target is None else run.front.reaches(self.target):
-            return "solved" if self.target is None else "target"
+        if self.target is None and run.archive.solved:
+            return "solved"
+        if self.target is not None and run.archive.reaches(self.target):
+            return "target"
         if self.generations and len(run.history) >= self.generations:
             return "generations"
-        if self.evaluations and evaluations + len(algorithm.ask(run.state)) > self.evaluations:
-            return "evaluations"
-        # The forecast is the quicker of the last two steps, since one may have had to compile.
-        if (
-            self.seconds is not None
-            and time.perf_counter() - started + min(run.durations) >= self.seconds
-        ):
-            return "seconds"
+        if self.evaluations:
+            next_batch = len(run.algorithm.ask(run.state))
+            if run.evaluations + next_batch > self.evaluations:
+                return "evaluations"
+        if self.seconds is not None:
+            forecast = min(run.durations)  # the quicker of two steps, since one may have compiled
+            if time.perf_counter() - started + forecast >= self.seconds:
+                return "seconds"
         return None

@@ -15,13 +15,16 @@ class Progress:
     """It writes to standard error, and only if it is `shown`."""
 
     def __init__(self, shown: bool, device: str, done: int, total: int | None) -> None:
-        self._device, self._lines = device, shown
+        self._device = device
+        self._lines = shown
         self._bar: Any = None
-        self._due, self._waiting = 0.0, ""
+        self._due = 0.0
+        self._waiting = ""  # the latest line, if it has not been written
         if shown and (sys.stderr.isatty() or "ipykernel" in sys.modules):
             with warnings.catch_warnings(action="ignore"):  # without widgets, its text bar will do
                 from tqdm.auto import tqdm
-            self._bar, self._lines = tqdm(total=total, initial=done, desc=device, unit="gen"), False
+            self._bar = tqdm(total=total, initial=done, desc=device, unit="gen")
+            self._lines = False
 
     def show(self, report: Report, best: float) -> None:
         if self._bar is not None:
@@ -38,7 +41,8 @@ class Progress:
     def _write_line(self) -> None:
         with contextlib.suppress(OSError):  # a log on a lost disk must not end the run
             print(self._waiting, file=sys.stderr, flush=True)
-        self._due, self._waiting = time.monotonic() + _SECONDS_BETWEEN_LINES, ""
+        self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
+        self._waiting = ""
 
     def __enter__(self) -> Self:
         return self

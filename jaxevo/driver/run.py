@@ -1,6 +1,5 @@
 """A run in progress: its state, its champion and its figures."""
 
-import copy
 import dataclasses
 import time
 from contextlib import AbstractContextManager
@@ -8,16 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.core.algorithm import Algorithm
-from jaxevo.core.archives import Champion, Front
+from jaxevo.core.algorithm import Algorithm, Builder
+from jaxevo.core.archives import Archive, Champion
 from jaxevo.core.population import Models
 from jaxevo.core.problem import Problem
 from jaxevo.core.scores import Scores
 from jaxevo.device.backend import Backend
 from jaxevo.driver.result import History, Reason, Report, Result
+from jaxevo.schema import saved_as
 from jaxevo.settings import is_built_in
 
+_GENERATION_BITS = 40  # a problem's seed holds the run's seed above the generation
 
+
+@saved_as(
+    "run", "algorithm", "problem", "seed", "state", "archive", "history", "evaluations",
+    "evaluated_size", "seconds", "durations", "scored", "fitness", "worst",
+)  # fmt: skip
 @dataclasses.dataclass
 class Run:
     """All that a checkpoint holds."""
@@ -26,8 +32,7 @@ class Run:
     problem: Problem
     seed: int
     state: Any
-    front: Front
-
+    archive: Archive
     history: list[Report] = dataclasses.field(default_factory=list)  # of whole generations
     evaluations: int = 0
     evaluated_size: int = 0
@@ -35,8 +40,8 @@ class Run:
     durations: tuple[float, float] = 0.0, 0.0  # of the last two steps
     scored: Any = None  # the last batch
     fitness: list[np.ndarray] = dataclasses.field(default_factory=list)  # of this generation
-    is_whole: bool = True  # False while a step is changing it
     worst: float = np.inf  # the lowest finite score so far
+    is_whole: bool = True  # False while a step is changing it
 
     def step(
         self, backend: Backend, started: float, droppable: AbstractContextManager
@@ -47,57 +52,89 @@ class Run:
         given up at any point, is done within `droppable`. An error in the user's code leaves the
         run as it was after the last step, or with a better champion.
         """
-        began, models = time.perf_counter(), self.algorithm.ask(self.state)
-        if not is_built_in(self.algorithm):
-            self._check(models)
+        began = time.perf_counter()
+        algorithm = self.algorithm
+        builder = algorithm if isinstance(algorithm, Builder) else None
+        asked = self._ask()
         with droppable:
-            seed = int(self.seed) << 40 | len(self.history)
-            scores = self.problem.evaluate(models, backend, seed)
-            scored = models if scores.models is None else scores.models
-            front = copy.copy(self.front)  # so that a champion is never left half checked
-            front.consider(scored, scores, backend)
-        self.front = front
+            scores = self._score(asked, backend)
+            scored = asked if scores.models is None else scores.models
+            archive = self.archive if builder else self._archive_with(scored, scores, backend)
+        self.archive = archive
+        state = self._tell(scores)
+        if builder:
+            scores = builder.built(state)
+            scored = scores.models
+            self.archive = self._archive_with(scored, scores, backend)
+
+        self.is_whole = False
+        self.state = state
+        self.scored = scored
+        self.fitness.append(scores.fitness)
+        report = self._count(asked, began, started)
+        self.is_whole = True
+        return report
+
+    def _ask(self) -> Models:
+        models = self.algorithm.ask(self.state)
+        if not is_built_in(self.algorithm):  # it may have edited them in place
+            if not isinstance(models, Models) or not len(models):
+                raise TypeError(f"ask must give a population of at least one model, not {models!r}")
+            models.check()
+        return models
+
+    def _score(self, models: Models, backend: Backend) -> Scores:
+        seed = int(self.seed) << _GENERATION_BITS | len(self.history)
+        cases = self.algorithm.cases_needed()
+        if cases:
+            return self.problem.evaluate_cases(models, backend, seed, cases)
+        return self.problem.evaluate(models, backend, seed)
+
+    def _archive_with(self, models: Models, scores: Scores, backend: Backend) -> Archive:
+        """A copy, so that a champion is never left half checked."""
+        archive = object.__new__(type(self.archive))  # `copy.copy` takes five times as long
+        vars(archive).update(vars(self.archive))
+        archive.consider(models, scores, backend)
+        return archive
+
+    def _tell(self, scores: Scores) -> Any:
         try:
-            state = self.algorithm.tell(self.state, self._bearable(scores))
+            return self.algorithm.tell(self.state, self._with_a_finite_score(scores))
         except (KeyboardInterrupt, MemoryError):  # these can strike a state that changes in place
             self.is_whole = False
             raise
 
-        self.is_whole = False
-        self.state, self.scored = state, scored
-        # A batch need not divide the population, so a generation may end past its last model.
-        count, population = len(scores.fitness), self.algorithm.population
-        is_last = self.evaluations % population + count >= population
-        self.evaluations += count
-        self.evaluated_size += int(models.sizes.sum())
-        self.fitness.append(scores.fitness)
-        self.durations = self.durations[1], time.perf_counter() - began
-        self.seconds = time.perf_counter() - started
-        if is_last:
-            self.history.append(self.report())
-            self.fitness = []
-        self.is_whole = True
-        return self.history[-1] if is_last else None
-
-    def _check(self, models: Models) -> None:
-        """An algorithm may have edited them in place."""
-        if not isinstance(models, Models) or not len(models):
-            raise TypeError(f"ask must give a population of at least one model, not {models!r}")
-        models.check()
-
-    def _bearable(self, scores: Scores) -> Scores:
+    def _with_a_finite_score(self, scores: Scores) -> Scores:
         """A later generation with no finite score, as from one broken episode, counts as a tie.
 
         It is at the worst score so far, so that it is no record, whatever the scores' offset.
         """
         fitness = scores.fitness
-        if (lowest := fitness.min()) == -np.inf:
+        lowest = fitness.min()
+        if lowest == -np.inf:
             lowest = fitness.min(where=fitness > -np.inf, initial=np.inf)
         self.worst = min(self.worst, float(lowest))
         if lowest < np.inf or not self.evaluations or len(fitness) < self.algorithm.population:
             return scores
-        worst = self.worst if self.worst < np.inf else self.front.fitness  # in a released file
+        worst = self.worst if self.worst < np.inf else self.archive.fitness  # format 1 has none
         return dataclasses.replace(scores, fitness=np.full(len(fitness), worst))
+
+    def _count(self, asked: Models, began: float, started: float) -> Report | None:
+        """Adds a batch to the figures, and closes the generation if it was the last."""
+        sizes = asked.sizes
+        population = self.algorithm.population
+        # A batch need not divide the population, so a generation may end past its last model.
+        is_last = self.evaluations % population + len(sizes) >= population
+        self.evaluations += len(sizes)
+        self.evaluated_size += int(sizes.sum())
+        now = time.perf_counter()
+        self.durations = self.durations[1], now - began
+        self.seconds = now - started
+        if not is_last:
+            return None
+        self.history.append(self.report())
+        self.fitness = []
+        return self.history[-1]
 
     def unfinished(self) -> list[Report]:
         """A report on the generation that is under way, if there is one."""
@@ -119,7 +156,7 @@ class Run:
             history=history,
             population=self.members(),
             problem=self.problem,
-            _front=self.front,
+            _archive=self.archive,
         )
 
     def members(self) -> Models:

@@ -29,7 +29,8 @@ class Timekeeper:
         """`reason` is why the search ended."""
         if limit is None or reason == "interrupted":
             return
-        now, allowed = time.perf_counter(), limit - self.spent_before
+        now = time.perf_counter()
+        allowed = limit - self.spent_before
         ran_out = reason == "seconds"
         is_late = now - self.began - allowed > max(_SLACK * limit, _UNREMARKABLE)
         is_starved = ran_out and self._first - self.began > max(limit / 2, _UNREMARKABLE)

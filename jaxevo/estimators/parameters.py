@@ -1,14 +1,14 @@
 """Between scikit-learn's parameters and a search's settings."""
 
 import dataclasses
-import os
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from jaxevo.core.algorithm import Algorithm
-from jaxevo.driver.checkpoints.checkpoint import saved_parts
+from jaxevo.driver.checkpoints.files import Header
+from jaxevo.settings import values_of
 
 _PREFIX = "algorithm__"
 
@@ -46,15 +46,14 @@ class WithAlgorithm(BaseEstimator):
         return self
 
 
-def seed_for(random_state: Any, checkpoint: str | os.PathLike | None) -> int:
+def seed_for(random_state: Any, saved: Header | None) -> int:
     """Without a `random_state` any seed will do, so a saved search goes on with its own."""
-    saved = str(saved_parts(checkpoint).get("the seed"))
-    if random_state is None and saved.isdecimal():
-        return int(saved)
+    seed = "" if saved is None else str(saved.identity["parts"].get("the seed"))
+    if random_state is None and seed.isdecimal():
+        return int(seed)
     return int(check_random_state(random_state).randint(2**31))
 
 
 def _settings_of(algorithm: Any) -> dict[str, Any]:
-    if not isinstance(algorithm, Algorithm) or not dataclasses.is_dataclass(algorithm):
-        return {}  # `fit` says what is wrong with it
-    return {field.name: getattr(algorithm, field.name) for field in dataclasses.fields(algorithm)}
+    """None for what is not an algorithm, as `fit` says what is wrong with that."""
+    return values_of(algorithm) if isinstance(algorithm, Algorithm) else {}

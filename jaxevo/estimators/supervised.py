@@ -14,11 +14,13 @@ from jaxevo import problems
 from jaxevo.algorithms.gp import GP
 from jaxevo.algorithms.learning_gp.algorithm import LearningGP
 from jaxevo.algorithms.neat import NEAT
-from jaxevo.algorithms.nndt import NNDT
-from jaxevo.algorithms.sums.algorithm import SumOfBlocks
+from jaxevo.algorithms.nndt.algorithm import NNDT
+from jaxevo.algorithms.sums.algorithm import LARGEST_SUM, NODES_FOR_AN_OUTPUT, SumOfBlocks
 from jaxevo.choosing.families import Family, Formulas, Networks
 from jaxevo.choosing.fitting import Fitter
 from jaxevo.core.algorithm import Algorithm
+from jaxevo.driver.checkpoints.files import Header, read_header
+from jaxevo.driver.checkpoints.settings import saved_method, with_saved_defaults
 from jaxevo.driver.limits import Limits
 from jaxevo.driver.timekeeping import Timekeeper
 from jaxevo.estimators import inputs as estimator_inputs
@@ -38,7 +40,8 @@ class _Evolved(WithAlgorithm):
         loss: as for `problems.Regression` or `problems.Classification`; None for their default.
         max_size: the largest model that may be chosen.
         random_state: with a limit in generations alone, one value gives one result.
-        checkpoint: a file to save the search in, and to resume from.
+        checkpoint: a file to save the search in, and to resume from. Without an `algorithm`, it
+            resumes with the method and settings that it was saved with.
         progress: show a progress bar.
 
     Attributes:
@@ -74,6 +77,13 @@ class _Evolved(WithAlgorithm):
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Searches, and chooses `best_`.
+
+        Args:
+            X: [rows, columns], an array or a data frame, whose columns of text are categories.
+            y: [rows] the target.
+            sample_weight: [rows] how much each row counts.
+        """
         clock = Timekeeper()
         check("seconds", self.seconds, Seconds | None)
         check("max_size", self.max_size, Annotated[int, Between(5)] | None)
@@ -83,23 +93,28 @@ class _Evolved(WithAlgorithm):
                 f"algorithm must be an instance such as {names}, not {self.algorithm!r}"
             )
         problem = self._pose(X, y, sample_weight)
-        algorithm, default_generations = self._plan(problem)
-        generations, seconds = self.generations, self.seconds
+        saved = read_header(self.checkpoint)
+        algorithm = self._algorithm_for(problem, saved)
+        generations = self.generations
+        seconds = self.seconds
         if generations is seconds is None:
-            generations, seconds = default_generations, DEFAULT_SECONDS
+            generations = self._default_generations(algorithm)
+            seconds = DEFAULT_SECONDS
         fitter = Fitter(
             problem,
             algorithm,
             self._family(algorithm),
             max_size=self.max_size or self._default_size(problem),
             is_strict=self.max_size is not None,
-            limits=Limits(generations, None, seconds, None),
-            seed=seed_for(self.random_state, self.checkpoint),
+            limits=Limits(generations, evaluations=None, seconds=seconds, target=None),
+            seed=seed_for(self.random_state, saved),
             checkpoint=self.checkpoint,
+            saved=saved,
             progress=self.progress,
         )
         self.best_, self.front_, self.outliers_, result = fitter.fit(clock)
-        self.history_, self.device_ = result.history, result.device
+        self.history_ = result.history
+        self.device_ = result.device
         if result.reason == "interrupted":
             # The best so far is fitted, but a grid search must stop rather than compare it.
             raise KeyboardInterrupt
@@ -123,8 +138,23 @@ class _Evolved(WithAlgorithm):
         )
         return problem
 
-    def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
-        """The algorithm, and its generations when no limit is given."""
+    def _algorithm_for(self, problem: Supervised, saved: Header | None) -> Algorithm:
+        """Where the user names none, a saved search goes on with its own method and settings."""
+        if saved is None:
+            return self.algorithm or self._suited_to(problem)
+        if self.algorithm is not None:
+            return with_saved_defaults(self.algorithm, saved.identity)
+        usual = self._suited_to(problem)
+        resumed = saved_method(saved.identity, self._algorithms) or usual
+        if self.max_size and isinstance(resumed, SumOfBlocks) and isinstance(usual, SumOfBlocks):
+            return dataclasses.replace(resumed, max_size=usual.max_size)  # which the user did name
+        return resumed
+
+    def _suited_to(self, problem: Supervised) -> Algorithm:
+        """The default algorithm for this table."""
+        return self._default_algorithm()
+
+    def _default_generations(self, algorithm: Algorithm) -> int:
         raise NotImplementedError
 
     def _family(self, algorithm: Any) -> Family:
@@ -151,10 +181,12 @@ class _Classifier(ClassifierMixin, _Evolved):
     _problem = problems.Classification
 
     def predict(self, X: Any) -> np.ndarray:
+        """[rows] the likeliest class for each row of X."""
         rows = self._rows(X)
         return self.classes_[self.best_.class_indices(rows)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """[rows, classes] the chance of each of `classes_` for each row of X."""
         rows = self._rows(X)
         return self.best_.probabilities(rows)
 
@@ -164,22 +196,27 @@ class _Symbolic(_Evolved):
     best_: Tree
 
     def _default_algorithm(self) -> Algorithm:
-        return SumOfBlocks(max_size=min(self.max_size or 100, 2000))
+        return SumOfBlocks(max_size=min(self.max_size or SumOfBlocks.max_size, LARGEST_SUM))
 
-    def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
-        most = self.max_size or self._default_size(problem)
-        most = min(max(most, 5 * problem.task.outputs), 2000)
-        algorithm = self.algorithm or SumOfBlocks(max_size=most)
-        return algorithm, 1000 if isinstance(algorithm, SumOfBlocks) else 200
+    def _suited_to(self, problem: Supervised) -> Algorithm:
+        wanted = self.max_size or self._default_size(problem)
+        least = NODES_FOR_AN_OUTPUT * problem.task.outputs
+        return SumOfBlocks(max_size=min(max(wanted, least), LARGEST_SUM))
+
+    def _default_generations(self, algorithm: Algorithm) -> int:
+        return 1000 if isinstance(algorithm, SumOfBlocks) else 200
 
     def _family(self, algorithm: Any) -> Family:
-        return Formulas(getattr(algorithm, "penalty", SumOfBlocks.penalty))
+        return Formulas(
+            algorithm.penalty if isinstance(algorithm, SumOfBlocks) else SumOfBlocks.penalty
+        )
 
     def _default_size(self, problem: Supervised) -> int:
         """More than five classes get 20 nodes each, since with fewer some are never predicted."""
         return max(100, 20 * problem.task.outputs)
 
     def to_sympy(self) -> Any:
+        """The chosen formula as a SymPy expression."""
         check_is_fitted(self)
         return self.best_.to_sympy()
 
@@ -203,8 +240,8 @@ class _Network(_Evolved):
     def _default_algorithm(self) -> Algorithm:
         return NNDT.for_tables()
 
-    def _plan(self, problem: Supervised) -> tuple[Algorithm, int]:
-        return self.algorithm or NNDT.for_tables(), 100
+    def _default_generations(self, algorithm: Algorithm) -> int:
+        return 100
 
     def _family(self, algorithm: Any) -> Family:
         return Networks(algorithm.weight_decay)

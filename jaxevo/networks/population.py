@@ -21,10 +21,12 @@ from jaxevo.host.sizes import round_down, round_up
 from jaxevo.networks.activations import IDENTITY, STEEP_SIGMOID, STEEP_TANH, Activation
 from jaxevo.networks.evaluation import layered, packing
 from jaxevo.networks.evaluation.forward import PaddedNetworks, TableErrors
-from jaxevo.networks.genome.checks import check_genomes
+from jaxevo.networks.genome.checks import check_genomes, checked_pool
 from jaxevo.networks.genome.encoding import decode
-from jaxevo.networks.genome.genomes import Genomes, copy_genomes, gene_places
+from jaxevo.networks.genome.gene_pools import NodePool
+from jaxevo.networks.genome.genomes import Genomes, copy_genomes, gene_places, join_genomes
 from jaxevo.networks.network import Network
+from jaxevo.schema import saved_as
 from jaxevo.tables.losses import LOSSES, Loss
 from jaxevo.tables.real import BATCH, RealTable
 from jaxevo.tables.table import Table
@@ -33,6 +35,7 @@ _FEWEST_SLOTS_ON_TABLES = 16  # a narrower matrix product is no faster
 _LAYERED_BYTES = 2**28  # for one chunk on a GPU
 
 
+@saved_as("networks", "genomes", "task", "activations", "training", "steps", "pool")
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Networks(Models):
     """A network's size is its link genes plus its hidden nodes."""
@@ -41,7 +44,9 @@ class Networks(Models):
     task: Task
     activations: tuple[Activation, ...] = (STEEP_TANH,)
     training: Training | None = None
-    steps: np.ndarray | None = None  # [P] float32, each one's share of the lesson's rate
+    # [P] float32, each one's inherited share of the mutation step and learning rate. None is 1.
+    steps: np.ndarray | None = None
+    pool: NodePool | None = None  # the splits that made their nodes, where those are remembered
     _: dataclasses.KW_ONLY
     trusted: dataclasses.InitVar[bool] = False  # our own operators made them, so they are sound
 
@@ -50,14 +55,18 @@ class Networks(Models):
             self.check()
 
     def check(self) -> None:
-        check_genomes("genomes", genomes := self.genomes)
+        genomes = self.genomes
+        check_genomes("genomes", genomes)
         have = genomes.inputs, genomes.outputs, genomes.kinds
-        if have != (needed := (self.task.inputs, self.task.outputs, len(self.activations))):
+        needed = self.task.inputs, self.task.outputs, len(self.activations)
+        if have != needed:
             raise ValueError(
                 f"the genomes' inputs, outputs and activations are {have}, not {needed}"
             )
         if self.steps is not None:
-            one_each("paces", self.steps, len(self))
+            one_each("steps", self.steps, len(self))
+        if self.pool is not None:
+            checked_pool(self.pool, genomes)
 
     @property
     def sizes(self) -> np.ndarray:
@@ -80,7 +89,39 @@ class Networks(Models):
         members = positions(members, len(self))
         genomes = copy_genomes(self.genomes, members)
         steps = None if self.steps is None else self.steps[members]
-        return Networks(genomes, self.task, self.activations, None, steps, trusted=True)
+        return Networks(
+            genomes,
+            self.task,
+            self.activations,
+            training=self.training,
+            steps=steps,
+            pool=self.pool,
+            trusted=True,
+        )
+
+    def join(self, others: Any) -> "Networks":
+        self.check_joinable(others, Networks)
+        is_recurrent = self.genomes.recurrent, others.genomes.recurrent
+        if self.activations != others.activations or is_recurrent[0] != is_recurrent[1]:
+            raise ValueError("networks can be joined only with the same activations and recurrent")
+        others.check()
+        self.check()
+        pool = None
+        if self.pool is not None and others.pool is not None:
+            pool = max(self.pool, others.pool, key=lambda each: each.next_node)  # the later one
+        return Networks(
+            join_genomes([self.genomes, others.genomes]),
+            self.task,
+            self.activations,
+            training=self.training,
+            steps=np.concatenate([self.own_steps(), others.own_steps()]),
+            pool=pool,
+            trusted=True,
+        )
+
+    def own_steps(self) -> np.ndarray:
+        """[P] `steps`, with None written out."""
+        return np.ones(len(self), np.float32) if self.steps is None else self.steps
 
     def without_table(self) -> "Networks":
         task = dataclasses.replace(self.task, table=None, units=units_of(self.task))

@@ -5,18 +5,20 @@ These check their arguments. The built-in algorithms call the functions beneath,
 
 from jaxevo.algorithms.gp import GPState
 from jaxevo.algorithms.network_settings import NetworkSettings
-from jaxevo.core.algorithm import Algorithm
+from jaxevo.algorithms.selection.scheme import Selection
+from jaxevo.core.algorithm import Algorithm, Builder
+from jaxevo.core.archives import Archive, BestSoFar
 from jaxevo.core.population import Models
 from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
+from jaxevo.core.variation import NO_PARENT, Plan
 from jaxevo.networks.genome.gene_pools import NodePool
 from jaxevo.networks.population import Networks
-from jaxevo.networks.variation.crossover import NO_PARENT
 from jaxevo.networks.variation.weights import Noise
 from jaxevo.parts import topology
 from jaxevo.parts.networks import matching_genes, perturb, reproduce
 from jaxevo.parts.scoring import map_models
-from jaxevo.parts.selection import apportion, best_first, merit, tournaments
+from jaxevo.parts.selection import apportion, best_first, lexicase, merit, tournaments
 from jaxevo.parts.trees import forest_of
 from jaxevo.settings import Count, Share, Size
 from jaxevo.trees.genome.forest import ONE_SEAL, Forest, code_of, seal_of, span_of
@@ -29,6 +31,9 @@ __all__ = [
     "ONE_SEAL",
     "UNCHANGED",
     "Algorithm",
+    "Archive",
+    "BestSoFar",
+    "Builder",
     "Count",
     "Forest",
     "GPState",
@@ -37,8 +42,10 @@ __all__ = [
     "Networks",
     "NodePool",
     "Noise",
+    "Plan",
     "Recipe",
     "Scores",
+    "Selection",
     "Share",
     "Size",
     "Task",
@@ -47,6 +54,7 @@ __all__ = [
     "best_first",
     "code_of",
     "forest_of",
+    "lexicase",
     "map_models",
     "matching_genes",
     "merit",

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from jaxevo.algorithms.selection.lexicase import lexicase as unchecked_lexicase
 from jaxevo.core import ranking
 from jaxevo.host.indices import check_generator, one_each, real_numbers, whole_numbers
 from jaxevo.settings import MAX_POPULATION, Between, Finite, check
@@ -58,3 +59,20 @@ def apportion(weights: np.ndarray, total: int) -> np.ndarray:
         raise ValueError("weights must hold at least one number, and none negative or not finite")
     scaled = np.ldexp(weights, -np.frexp(weights.max())[1])  # exactly, so the sum cannot overflow
     return ranking.apportion(scaled, total)
+
+
+def lexicase(rng: np.random.Generator, case_errors: np.ndarray, count: int) -> np.ndarray:
+    """`count` parents by lexicase selection, from `case_errors` of shape [models, cases].
+
+    Unless all errors are whole numbers, those within ε of the best on a case count as ties. ε is
+    that case's median absolute deviation. What is not finite counts as the worst.
+    """
+    check_generator(rng)
+    check("count", count, _Total)
+    errors = np.asarray(case_errors)
+    if errors.ndim != 2 or not errors.size or errors.dtype.kind not in "fiub":
+        raise ValueError(
+            "case_errors must be numbers of shape [models, cases]; scores have them only if"
+            f" cases_needed() is above 0. These are {errors.dtype}{list(errors.shape)}"
+        )
+    return unchecked_lexicase(rng, np.where(np.isfinite(errors), errors, np.inf), count)

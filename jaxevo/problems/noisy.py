@@ -25,6 +25,7 @@ FRESH_EPISODES = 100
 Episodes = Annotated[int, Between(1, 10_000)]
 
 _TRAINING, _TRIALS, _FRESH = range(3)
+_PURPOSES = 4  # the room for those
 
 
 class Noisy(Problem):
@@ -44,6 +45,15 @@ class Noisy(Problem):
     def evaluate(self, models: Models, backend: Backend, seed: int = 0) -> Scores:
         fitness = self._means(models, _seeds(_TRAINING, self.episodes, seed), backend)
         return Scores(fitness, np.zeros(len(fitness), bool))
+
+    def evaluate_cases(self, models: Models, backend: Backend, seed: int, most: int) -> Scores:
+        """Each episode is a case."""
+        if self.episodes < 2:
+            return super().evaluate_cases(models, backend, seed, most)
+        with np.errstate(all="ignore"):
+            returns = self.play(models, _seeds(_TRAINING, self.episodes, seed), backend)
+            fitness = returns.mean(1, np.float64)
+        return Scores(fitness, np.zeros(len(fitness), bool), case_errors=-returns[:, :most])
 
     def challenger(
         self, models: Models, scores: Scores, champion: Standing | None, backend: Backend
@@ -82,4 +92,6 @@ def _is_promising(screening: float, champion: Standing) -> bool:
 
 def _seeds(purpose: int, count: int, seed: int = 0) -> np.ndarray:
     """Each purpose has its own remainder, so that no episode can serve two."""
-    return np.random.SeedSequence([purpose, seed]).generate_state(count) // 8 * 4 + purpose
+    words = np.random.SeedSequence([purpose, seed]).generate_state(count)
+    multiples = words // (2 * _PURPOSES)  # so that a seed stays below 2**31
+    return multiples * _PURPOSES + purpose

@@ -9,10 +9,11 @@ import numpy as np
 from jaxevo.core.learning import Training, learn
 from jaxevo.core.population import Models
 from jaxevo.core.scores import Scores
-from jaxevo.core.task import Task
+from jaxevo.core.task import Task, is_same_table
 from jaxevo.device.backend import Backend
 from jaxevo.host import memory
 from jaxevo.host.indices import check_generator, check_kind, check_padding, positions
+from jaxevo.schema import saved_as
 from jaxevo.settings import Share, check
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
@@ -25,13 +26,22 @@ from jaxevo.trees.evaluation.schedules import measure_trees
 from jaxevo.trees.evaluation.tuning import tune
 from jaxevo.trees.genome.checks import checked_forest
 from jaxevo.trees.genome.encoding import decode
-from jaxevo.trees.genome.forest import Forest, compact, copy_trees, select, sizes_of, span_of
+from jaxevo.trees.genome.forest import (
+    Forest,
+    compact,
+    copy_trees,
+    join_forests,
+    select,
+    sizes_of,
+    span_of,
+)
 from jaxevo.trees.genome.growth import Depth
 from jaxevo.trees.genome.language import Language
 from jaxevo.trees.tree import Tree
 from jaxevo.trees.variation.subtrees import Recipe, vary
 
 
+@saved_as("trees", "forest", "language", "task", "table", "training")
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Trees(Models):
     """Each model has one tree for each output, next to one another. Its size is their nodes."""
@@ -54,7 +64,9 @@ class Trees(Models):
         checked_forest(self.forest, self.language.grammar)
 
     def _check_task(self) -> None:
-        task, language, trees = self.task, self.language, len(self.forest.roots)
+        task = self.task
+        language = self.language
+        trees = len(self.forest.roots)
         if (language.inputs, language.boolean) != (task.inputs, task.kind == "boolean"):
             raise ValueError("the language is not for this task; take both from first_trees")
         if trees % task.outputs:
@@ -82,18 +94,35 @@ class Trees(Models):
     def model(self, index: int) -> Tree:
         roots = self.forest.roots[self.trees_of(np.array([self.position(index)]))]
         parts = [decode(self.forest.nodes[root:], self.language) for root in roots]
-        if (table := self.task.table if self.table is None else self.table) is not None:
-            return formulas.scaled_to_fit(parts, table)
+        if self._scaled_to is not None:
+            return formulas.scaled_to_fit(parts, self._scaled_to)
         return formulas.as_policy(parts, self.task)
 
     def take(self, members: Any) -> "Trees":
         forest = compact(select(self.forest, self.trees_of(positions(members, len(self)))))
-        return Trees(forest, self.language, self.task, table=self.table, trusted=True)
+        return self.with_forest(forest)
+
+    def join(self, others: Any) -> "Trees":
+        self.check_joinable(others, Trees)
+        if not is_same_table(self._scaled_to, others._scaled_to):
+            raise ValueError("these populations were scored on different tables")
+        if self.language.primitives != others.language.primitives:
+            raise ValueError("trees can be joined only with the same primitives, in the same order")
+        others.check()
+        self.check()
+        joined = self.with_forest(join_forests([self.forest, others.forest]))
+        language = max(self.language, others.language, key=lambda each: each.max_size)
+        return dataclasses.replace(joined, language=language, trusted=True)
+
+    @property
+    def _scaled_to(self) -> RealTable | None:
+        return self.task.table if self.table is None else self.table
 
     def with_forest(self, forest: Forest) -> "Trees":
         """For a forest that our own operators made, as it is not checked."""
-        language, task = self.language, self.task
-        return Trees(forest, language, task, table=self.table, training=self.training, trusted=True)
+        return Trees(
+            forest, self.language, self.task, table=self.table, training=self.training, trusted=True
+        )
 
     def without_table(self) -> "Trees":
         if self.language.boolean:
@@ -134,7 +163,8 @@ class Trees(Models):
 
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> PaddedTrees:
         members = check_padding(members, self._lengths, slots, tiles, width)
-        outputs, language = self.task.outputs, self.language
+        outputs = self.task.outputs
+        language = self.language
         programs = memory.empty((tiles, outputs, slots, 1 + language.arity, width), np.int32)
         for output in range(outputs):
             trees = members * outputs + output

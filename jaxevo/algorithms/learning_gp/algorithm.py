@@ -3,91 +3,76 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Self, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from jaxevo.algorithms.learning_gp import library
 from jaxevo.algorithms.learning_gp.breeding import BlockRules, Brood, breed, replace_blocks
+from jaxevo.algorithms.learning_gp.cost import LearningCost
 from jaxevo.algorithms.learning_gp.library import Library
+from jaxevo.algorithms.learning_gp.settings import LearningGPSettings
 from jaxevo.algorithms.learning_gp.subtree_scores import LearningTrees, SubtreeScores
-from jaxevo.algorithms.learning_gp.traits import Traits, admit, judge
+from jaxevo.algorithms.learning_gp.traits import Traits, admit, learn
 from jaxevo.algorithms.selection import mgg
-from jaxevo.algorithms.tree_settings import TreeSettings
 from jaxevo.core.algorithm import Algorithm, check_scores
 from jaxevo.core.model import Model
 from jaxevo.core.population import Models
 from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
 from jaxevo.host.streams import generator
-from jaxevo.settings import Between, Count, PopulationSize, Share
+from jaxevo.schema import saved_as
+from jaxevo.settings import with_inherited_args
 from jaxevo.trees.genome import growth
 from jaxevo.trees.genome.forest import Forest, select, sizes_of, span_of
-from jaxevo.trees.genome.language import Grammar
+from jaxevo.trees.genome.language import Grammar, Language
 from jaxevo.trees.population import Trees
 
 _NEEDS_A_TABLE = "LearningGP must score subtrees, so it needs a table problem; use GP"
+_BOOLEAN_MAX_SIZE = 16_384
+_BOOLEAN_PROTECTION = 0.25
 
 
+@saved_as("learning population", "residents", "traits", "parents", "children")
+class Population(NamedTuple):
+    """The standing population, which changes in place, and the batch that it has bred."""
+
+    residents: mgg.Residents
+    traits: Traits  # of the residents
+    parents: mgg.Pairs
+    children: Brood
+
+
+def _unspent(state: "LearningState") -> "LearningState":
+    if state.population is not None:
+        state.population.residents.check_turn(state.evaluations)
+    return state
+
+
+@saved_as(
+    "learning gp", "seed", "evaluations", "trees", "population", "cost", "library",
+    before_saving=_unspent,
+)  # fmt: skip
 @dataclasses.dataclass(frozen=True)
-class LearningState(mgg.WithResidents):
+class LearningState:
+    """The first population, or a batch of children, that awaits its scores."""
+
     seed: int
-    trees: LearningTrees  # awaiting their scores
+    evaluations: int
+    trees: LearningTrees
+    population: Population | None  # None until the first has been scored
+    cost: LearningCost
     library: Library | None
-    cost_variance: float  # σ²
-    least_error: float = math.inf
-    last_change: int = 0  # the evaluations when that error fell or σ² grew
-    evaluations: int = 0
-    # Once the first population has been scored:
-    residents: mgg.Residents = None  # type: ignore[assignment]
-    traits: Traits = None  # type: ignore[assignment]
-    parents: tuple[np.ndarray, np.ndarray] = None  # type: ignore[assignment]
-    brood: Brood = None  # type: ignore[assignment]
 
 
+@with_inherited_args
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class LearningGP(TreeSettings, Algorithm[LearningState]):
-    """The defaults are the best general setting that we know; `paper()` is the published one.
+class LearningGP(LearningGPSettings, Algorithm[LearningState]):
+    """Genetic programming in which a tree learns its best subtree, and hands that on whole.
 
-    docs/methods.md explains each setting.
+    It follows Araseki, and needs a table with one output. The defaults are the best general
+    setting that we know; `LearningGP.paper()` is the published method.
     """
-
-    population: PopulationSize = 256
-    batch: Count | None = None
-    mutation_rate: Share = 1.0
-
-    learners: Share = 1.0
-    root_blocks: bool = True
-    protection: Share | None = None  # 0.25 on truth tables, and 0 on real values
-    join_blocks: bool = True
-    keep_introns: bool = False
-
-    cost_variance: Annotated[float, Between(1e-6)] | None = 2000.0
-    cost_patience: Count | None = 8
-
-    reject_duplicates: bool = True
-    entry_draws: Annotated[int, Between(1, 100)] = 16
-    library_size: Annotated[int, Between(0, 2**28)] = 500_000
-
-    @classmethod
-    def paper(cls, **changes: Any) -> Self:
-        """The published method, as far as its text and its results pin it down."""
-        published: dict[str, Any] = {
-            "population": 4000,
-            "batch": 250,
-            "max_size": 2048,
-            "mutation_rate": 0.1,
-            "learners": 0.5,
-            "root_blocks": False,
-            "protection": 1.0,
-            "join_blocks": False,
-            "keep_introns": True,
-            "cost_variance": 50_000.0,
-            "cost_patience": None,
-            "reject_duplicates": False,
-            "library_size": 0,
-        }
-        return cls(**published | changes)
 
     def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> LearningState:
         if not task.has_rows:
@@ -96,112 +81,128 @@ class LearningGP(TreeSettings, Algorithm[LearningState]):
             raise ValueError(
                 f"LearningGP scores subtrees as one output, not {task.outputs}; use GP"
             )
-        forest, language = self.first_trees(task, seed, champions, boolean_max_size=16_384)
-        remembers = language.boolean and self.library_size > 0
-        learns = np.arange(self.population) < round(self.learners * self.population)
-        fingerprints = self.reject_duplicates or remembers
-        trees = LearningTrees(forest, language, task, learns, fingerprints)
-        known = library.empty_library(self.library_size, language.grammar) if remembers else None
-        return LearningState(seed, trees, known, self.cost_variance or math.inf)
+        forest, language = self.first_trees(task, seed, champions, _BOOLEAN_MAX_SIZE)
+        known = None
+        if language.boolean and self.library_size > 0:
+            known = library.empty_library(self.library_size, language.grammar)
+        trees = LearningTrees(
+            forest,
+            language,
+            task,
+            learns=np.arange(self.population) < round(self.learners * self.population),
+            fingerprints=self.reject_duplicates or known is not None,
+        )
+        cost = LearningCost(variance=self.cost_variance or math.inf)
+        return LearningState(seed, 0, trees, population=None, cost=cost, library=known)
 
     def ask(self, state: LearningState) -> LearningTrees:
         return state.trees
-
-    def members(self, state: LearningState, scored: Models) -> Trees:
-        return cast(Trees, scored).with_forest(state.residents.forest)
-
-    def details(self, state: LearningState) -> dict[str, Any]:
-        return {
-            "learners": float(state.traits.learner.mean()),
-            "cost_variance": state.cost_variance,
-        }
 
     def advance(self, state: LearningState, scores: Scores) -> LearningState:
         if not isinstance(scores, SubtreeScores):
             raise ValueError(_NEEDS_A_TABLE)
         check_scores(scores, len(state.trees))
-        if state.residents:
-            state.residents.take_turn(state.evaluations)
+        before = state.population
+        if before is not None:
+            before.residents.take_turn(state.evaluations)
         evaluations = state.evaluations + len(state.trees)
         rng = generator(state.seed, evaluations)
 
-        forest, traits = self._learn(state, scores)
-        if state.evaluations == 0:
-            residents, standing = mgg.Residents.of(forest, self.population), traits
-        else:
-            residents, standing = state.residents, state.traits
-            rules = state.brood.discarded, state.cost_variance, bool(self.reject_duplicates)
-            winners, places = admit(traits, standing, state.parents, *rules)
-            residents.replace(places, select(forest, winners))
+        # Learning: each learner takes its best subtree as its building block.
+        inherited = None if before is None else before.children.carried
+        learned = learn(state.trees.forest, state.trees.learns, scores, inherited, self.root_blocks)
+        forest = self._shortened(state, scores, learned)
 
+        # Selection, by MGG and with the cost of learning.
+        residents, traits = self._select(state, forest, learned)
+        patience = self.cost_patience and self.cost_patience * self.population
+        cost = state.cost.after(float(learned.errors.min()), evaluations, patience)
+
+        # Crossover and mutation, which spare the building blocks. Learning is inherited.
         recipients, donors = parents = residents.draw_pairs(rng, self.batch, evaluations)
-        brood = self._breed(rng, state, residents, standing.blocks, parents)
-        learns = standing.learner[recipients] | standing.learner[donors]
-        variance, least_error, last_change = self._eased(state, traits.errors.min(), evaluations)
-        return LearningState(
-            seed=state.seed,
-            trees=dataclasses.replace(
-                state.trees, forest=brood.forest, learns=learns, trusted=True
-            ),
-            library=state.library,
-            cost_variance=variance,
-            least_error=float(least_error),
-            last_change=last_change,
-            evaluations=evaluations,
-            residents=residents,
-            traits=standing,
-            parents=parents,
-            brood=brood,
+        language = state.trees.language
+        mutations = self._mutations(rng, len(recipients), state.library, language.grammar)
+        rules = self._block_rules(language)
+        children = breed(rng, residents, traits.blocks, parents, mutations, language.grammar, rules)
+        trees = LearningTrees(
+            children.forest,
+            language,
+            state.trees.task,
+            learns=traits.learner[recipients] | traits.learner[donors],
+            fingerprints=state.trees.fingerprints,
+            trusted=True,
         )
+        population = Population(residents, traits, parents, children)
+        return LearningState(state.seed, evaluations, trees, population, cost, state.library)
 
-    def _eased(self, state: LearningState, error: float, now: int) -> tuple[float, float, int]:
-        """σ², which doubles when progress stalls; the least error; and when either last changed."""
-        if error < state.least_error:
-            return state.cost_variance, error, now
-        if self.cost_patience and now - state.last_change >= self.cost_patience * self.population:
-            return 2 * state.cost_variance, state.least_error, now
-        return state.cost_variance, state.least_error, state.last_change
+    def members(self, state: LearningState, scored: Models) -> Models:
+        if state.population is None:
+            return scored
+        return cast(Trees, scored).with_forest(state.population.residents.forest)
 
-    def _learn(self, state: LearningState, scores: SubtreeScores) -> tuple[Forest, Traits]:
-        """Each scored tree as it would join the population, and its traits."""
-        forest, carried = state.trees.forest, state.brood.carried if state.evaluations else None
-        traits = judge(forest, state.trees.learns, scores, carried, self.root_blocks)
-        learner, blocks = traits.learner, traits.blocks
+    def details(self, state: LearningState) -> dict[str, Any]:
+        learners = state.population.traits.learner if state.population else state.trees.learns
+        share = np.count_nonzero(learners) / len(learners)
+        return {"learners": float(share), "cost_variance": state.cost.variance}
 
+    # The paper
+
+    def _select(
+        self, state: LearningState, forest: Forest, learned: Traits
+    ) -> tuple[mgg.Residents, Traits]:
+        """The residents and their traits, once each child has contested a parent's place."""
+        if state.population is None:
+            return mgg.Residents.of(forest, len(forest.roots)), learned
+        residents, traits, parents, children = state.population
+        winners, places = admit(
+            learned,
+            traits,
+            parents,
+            discarded=children.discarded,
+            variance=state.cost.variance,
+            distinct=bool(self.reject_duplicates),
+        )
+        residents.replace(places, select(forest, winners))
+        return residents, traits
+
+    def _mutations(
+        self, rng: np.random.Generator, count: int, known: Library | None, grammar: Grammar
+    ) -> Forest:
+        """What mutation will graft into each child: a random tree, or one from our library."""
+        mutates = rng.random(count) < self.mutation_rate
+        if known is None:
+            return growth.new_subtrees(rng, mutates, grammar, self.mutation_depth)
+        entries = library.draw(rng, known, int(np.count_nonzero(mutates)), self.entry_draws)
+        return growth.spread(library.expand(known, entries, grammar), mutates)
+
+    # Our additions
+
+    def _block_rules(self, language: Language) -> BlockRules:
+        protection = self.protection
+        if protection is None:
+            protection = _BOOLEAN_PROTECTION if language.boolean else 0
+        return BlockRules(float(protection), join_blocks=self.join_blocks and language.arity > 1)
+
+    def _shortened(self, state: LearningState, scores: SubtreeScores, traits: Traits) -> Forest:
+        """The scored trees, with shorter blocks and without introns. `traits` changes to match."""
+        forest = state.trees.forest
         if state.library is not None and scores.fingerprints is not None:
             grammar = state.trees.language.grammar
             library.feed(state.library, forest, scores.fingerprints, grammar)
-            entries = library.look_up(state.library, traits.fingerprints)
-            no_longer = span_of(state.library.nodes[entries]) <= traits.charged
-            known = np.flatnonzero(learner & (entries != library.UNKNOWN) & no_longer)
-            shorter = library.expand(state.library, entries[known], grammar)
-            forest = replace_blocks(forest, known, blocks, shorter)
-            traits.charged[known] = sizes_of(shorter)
+            forest = _with_shortest_blocks(forest, traits, state.library, grammar)
         if not self.keep_introns:
-            forest = Forest(forest.nodes, forest.roots + blocks * learner)
-            blocks[learner] = 0
-        return forest, traits
+            forest = Forest(forest.nodes, forest.roots + traits.blocks * traits.learner)
+            traits.blocks[traits.learner] = 0
+        return forest
 
-    def _breed(
-        self,
-        rng: np.random.Generator,
-        state: LearningState,
-        residents: mgg.Residents,
-        blocks: np.ndarray,
-        parents: tuple[np.ndarray, np.ndarray],
-    ) -> Brood:
-        language = state.trees.language
-        new_subtrees = self._sprouts(rng, len(parents[0]), state.library, language.grammar)
-        protection = 0.25 * language.boolean if self.protection is None else float(self.protection)
-        rules = BlockRules(protection, self.join_blocks and language.arity > 1)
-        return breed(rng, residents, blocks, parents, new_subtrees, language.grammar, rules)
 
-    def _sprouts(
-        self, rng: np.random.Generator, count: int, known: Library | None, grammar: Grammar
-    ) -> Forest:
-        """What mutation will graft: the shortest of some entries of the library, or a new tree."""
-        mutating = rng.random(count) < self.mutation_rate
-        if known is None:
-            return growth.new_subtrees(rng, mutating, grammar, self.mutation_depth)
-        entries = library.draw(rng, known, int(mutating.sum()), self.entry_draws)
-        return growth.spread(library.expand(known, entries, grammar), mutating)
+def _with_shortest_blocks(
+    forest: Forest, traits: Traits, known: Library, grammar: Grammar
+) -> Forest:
+    """Each learner's block gives way to the library's tree for the same outputs."""
+    entries = library.look_up(known, traits.fingerprints)
+    is_no_longer = span_of(known.nodes[entries]) <= traits.charged
+    (members,) = (traits.learner & (entries != library.UNKNOWN) & is_no_longer).nonzero()
+    shortest = library.expand(known, entries[members], grammar)
+    traits.charged[members] = sizes_of(shortest)
+    return replace_blocks(forest, members, traits.blocks, shortest)

@@ -8,11 +8,13 @@ from jaxevo.core.scores import Scores
 from jaxevo.device.backend import Backend
 from jaxevo.host import threads
 from jaxevo.host.kernels import kernel
+from jaxevo.schema import saved_as
 from jaxevo.tables.table import Table
 from jaxevo.trees.genome.forest import Forest, span_of, tree_of
 from jaxevo.trees.population import Trees
 
 
+@saved_as("subtree scores", "fitness", "solved", "models", "best", "errors", "fingerprints")
 @dataclasses.dataclass(frozen=True)
 class SubtreeScores(Scores):
     """Scores of P trees with N nodes in all, whose every subtree was scored."""
@@ -22,6 +24,7 @@ class SubtreeScores(Scores):
     fingerprints: np.ndarray | None  # [N] int64, equal for Boolean subtrees with equal outputs
 
 
+@saved_as("learning trees", "forest", "language", "task", "learns", "fingerprints")
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class LearningTrees(Trees):
     """Trees with one output, of which some are judged by their best subtree."""

@@ -1,13 +1,13 @@
 """What Learning GP makes of a scored tree: whether it learns, its block, and what it costs."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxevo.algorithms.learning_gp.breeding import NO_BLOCK
+from jaxevo.algorithms.learning_gp.cost import log_score
 from jaxevo.algorithms.learning_gp.subtree_scores import SubtreeScores
-from jaxevo.algorithms.selection.mgg import contest
+from jaxevo.algorithms.selection.mgg import NO_PLACE, Pairs, place_won
 from jaxevo.host.kernels import helper, kernel
 from jaxevo.host.sets import add_if_new, empty_set
 from jaxevo.schema import saved_as
@@ -25,27 +25,37 @@ class Traits(NamedTuple):
     fingerprints: np.ndarray  # [P] int64, of the outputs that gave the error
 
 
-def judge(
+def learn(
     forest: Forest,
     learns: np.ndarray,
     scores: SubtreeScores,
     carried: np.ndarray | None,
     root_blocks: bool,
 ) -> Traits:
-    """`carried` is [P, 2], the blocks that children inherited; None for the first population."""
+    """Each tree that `learns` takes its best subtree as its building block.
+
+    `carried` is [P, 2], the blocks that children inherited; None for the first population.
+    """
     count = len(learns)
-    blocks, charged, prints = np.empty((3, count), np.int64)
-    traits = Traits(np.empty(count, bool), blocks, np.empty(count, np.float32), charged, prints)
+    blocks, charged, fingerprints = np.empty((3, count), np.int64)
+    traits = Traits(
+        learner=np.empty(count, bool),
+        blocks=blocks,
+        errors=np.empty(count, np.float32),
+        charged=charged,
+        fingerprints=fingerprints,
+    )
     if carried is None:
-        carried, root_blocks = np.full((count, 2), NO_BLOCK), True
+        carried = np.full((count, 2), NO_BLOCK)
+        root_blocks = True  # the first learners have had no chance to be born with a block
     # Real-valued subtrees with the very same error are taken to have the same outputs.
     outputs = scores.errors.view(np.int32) if scores.fingerprints is None else scores.fingerprints
-    _judge(forest, learns, scores.best, scores.errors, outputs, carried, root_blocks, traits)
+    _learn(forest, learns, scores.best, scores.errors, outputs, carried, root_blocks, traits)
     return traits
 
 
 @kernel
-def _judge(
+def _learn(
     forest: Forest,
     learns: np.ndarray,
     best: np.ndarray,
@@ -58,23 +68,29 @@ def _judge(
     for n, root in enumerate(forest.roots):
         # A tree whose best subtree is all of it has nothing to learn: it was born with that.
         learner = learns[n] and (root_blocks or best[n] > 0)
-        block, other = carried[n, 0], carried[n, 1]
-        if learner:
-            block = best[n]
-        elif block == NO_BLOCK or (
-            other != NO_BLOCK and errors[root + other] < errors[root + block]
-        ):
-            block = other
-        judged = root + block * learner
-        traits.learner[n], traits.blocks[n] = learner, block
-        traits.errors[n], traits.fingerprints[n] = errors[judged], fingerprints[judged]
-        traits.charged[n] = span_of(forest.nodes[judged]) * learner
+        block = best[n] if learner else _better_block(carried[n], errors[root:])
+        judged = root + block if learner else root
+        traits.learner[n] = learner
+        traits.blocks[n] = block
+        traits.errors[n] = errors[judged]
+        traits.fingerprints[n] = fingerprints[judged]
+        traits.charged[n] = span_of(forest.nodes[judged]) if learner else 0
+
+
+@helper
+def _better_block(inherited: np.ndarray, errors: np.ndarray) -> int:
+    """Of the recipient's and the donor's, either of which may be NO_BLOCK."""
+    if inherited[0] == NO_BLOCK:
+        return inherited[1]
+    if inherited[1] != NO_BLOCK and errors[inherited[1]] < errors[inherited[0]]:
+        return inherited[1]
+    return inherited[0]
 
 
 def admit(
     children: Traits,
     standing: Traits,
-    parents: tuple[np.ndarray, np.ndarray],
+    parents: Pairs,
     discarded: np.ndarray,
     variance: float,
     distinct: bool,
@@ -93,7 +109,7 @@ def admit(
 def _admit(
     children: Traits,
     standing: Traits,
-    parents: tuple[np.ndarray, np.ndarray],
+    parents: Pairs,
     discarded: np.ndarray,
     variance: float,
     distinct: bool,
@@ -104,26 +120,31 @@ def _admit(
         for fingerprint in standing.fingerprints:
             add_if_new(seen, fingerprint)
     count = 0
-    for n in range(len(discarded)):
-        recipient, donor = parents[0][n], parents[1][n]
-        wins, donor_loses = contest(
-            log_score(children.errors[n], children.charged[n], variance),
-            log_score(standing.errors[recipient], standing.charged[recipient], variance),
-            log_score(standing.errors[donor], standing.charged[donor], variance),
+    for child in range(len(discarded)):
+        recipient = parents[0][child]
+        donor = parents[1][child]
+        place = place_won(
+            _score(children, child, variance),
+            recipient,
+            _score(standing, recipient, variance),
+            donor,
+            _score(standing, donor, variance),
         )
-        if not wins or discarded[n]:
+        if place == NO_PLACE or discarded[child]:
             continue
-        if distinct and not add_if_new(seen, children.fingerprints[n]):
+        if distinct and not add_if_new(seen, children.fingerprints[child]):
             continue
-        place = donor if donor_loses else recipient
-        moves[0, count], moves[1, count], count = n, place, count + 1
-        standing.learner[place], standing.blocks[place] = children.learner[n], children.blocks[n]
-        standing.errors[place], standing.charged[place] = children.errors[n], children.charged[n]
-        standing.fingerprints[place] = children.fingerprints[n]
+        moves[0, count] = child
+        moves[1, count] = place
+        count += 1
+        standing.learner[place] = children.learner[child]
+        standing.blocks[place] = children.blocks[child]
+        standing.errors[place] = children.errors[child]
+        standing.charged[place] = children.charged[child]
+        standing.fingerprints[place] = children.fingerprints[child]
     return count
 
 
 @helper
-def log_score(error: float, size: int, variance: float) -> float:
-    """The logarithm of error × exp(size² / σ²), which itself would overflow. Lower is better."""
-    return math.log(np.float64(error)) + size * size / variance if error > 0 else -math.inf
+def _score(traits: Traits, index: int, variance: float) -> float:
+    return log_score(traits.errors[index], traits.charged[index], variance)

@@ -1,13 +1,15 @@
-"""Choosing the parents of each child, species by species."""
+"""Selection within species: parents come from the best part of each."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo.algorithms.selection.species import Census
-from jaxevo.host.kernels import kernel
+from jaxevo.algorithms.selection.species import Species
+from jaxevo.core.variation import NO_PARENT, Plan
+from jaxevo.host.kernels import helper, kernel
 from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek, uniform
-from jaxevo.networks.variation.crossover import NO_PARENT
+
+_FEWEST_GUIDES = 3  # a difference is between two of a species' best third, or of this many
 
 
 class MatingRules(NamedTuple):
@@ -15,44 +17,44 @@ class MatingRules(NamedTuple):
     crossover_rate: float
     twins: bool  # whether a crossover has two children
     elite_from: int  # a species of at least this size keeps its champion
-    difference_rate: float = 0.0
+    difference_rate: float = 0.0  # the share of children that move along a difference
 
 
-class Plan(NamedTuple):
-    """How each of P children comes about. Indices point into the parents' generation."""
+class Matings(NamedTuple):
+    """The arrays of a `Plan`, all present, so that they can be filled and changed in place."""
 
-    mothers: np.ndarray  # [P] int64
-    fathers: np.ndarray  # [P] int64, NO_PARENT for a clone
-    twins: np.ndarray  # [P] bool, the second child of a crossover
-    elites: np.ndarray  # [P] bool, to be left unchanged
-    better: np.ndarray  # [P] int64, with `worse` the ends of a step; NO_PARENT for random noise
-    worse: np.ndarray  # [P] int64
+    mothers: np.ndarray
+    fathers: np.ndarray
+    elites: np.ndarray
+    twins: np.ndarray
+    better: np.ndarray
+    worse: np.ndarray
 
     def keep_unchanged(self, child: int, parent: int) -> None:
         """Makes the child an elite, if it was not one already."""
-        self.mothers[child], self.elites[child] = parent, True
-        self.fathers[child] = self.better[child] = NO_PARENT
+        self.mothers[child] = parent
+        self.elites[child] = True
+        self.fathers[child] = self.better[child] = self.worse[child] = NO_PARENT
+
+    def plan(self, generation: int, topology_rates: np.ndarray | None = None) -> Plan:
+        return Plan(*self, topology_rates=topology_rates, generation=generation)
 
 
-def plan_children(
-    rng: np.random.Generator,
-    census: Census,
-    shares: np.ndarray,
-    rules: MatingRules,
-) -> Plan:
-    """The s-th living species gets `shares[s]` children."""
-    rules = MatingRules(float(rules[0]), float(rules[1]), rules[2], int(rules[3]), float(rules[4]))
+def mate(
+    rng: np.random.Generator, species: Species, shares: np.ndarray, rules: MatingRules
+) -> Matings:
+    """The s-th living species gets `shares[s]` children, which lie together."""
     total = int(shares.sum())
     mothers, fathers, better, worse = np.full((4, total), NO_PARENT)
-    twins, elites = np.zeros((2, total), bool)
-    plan = Plan(mothers, fathers, twins, elites, better, worse)
-    _plan(plan, census.ranked, census.sizes, shares, rules, draw_key(rng), new_stream())
-    return plan
+    elites, twins = np.zeros((2, total), bool)
+    matings = Matings(mothers, fathers, elites, twins, better, worse)
+    _mate(matings, species.ranked, species.sizes, shares, rules, draw_key(rng), new_stream())
+    return matings
 
 
 @kernel
-def _plan(
-    plan: Plan,
+def _mate(
+    matings: Matings,
     ranked: np.ndarray,
     sizes: np.ndarray,
     shares: np.ndarray,
@@ -60,30 +62,40 @@ def _plan(
     key: int,
     stream: Stream,
 ) -> None:
-    first_member = child = 0
+    first_member = first_child = 0
     for species in range(len(sizes)):
         seek(stream, key, species)
         members = ranked[first_member : first_member + sizes[species]]
-        first_member += len(members)
-        stop = child + shares[species]
-        if len(members) >= rules.elite_from and child < stop:
-            plan.mothers[child], plan.elites[child] = members[0], True
-            child += 1
+        _mate_within(matings, members, first_child, first_child + shares[species], rules, stream)
+        first_member += sizes[species]
+        first_child += shares[species]
 
-        parents = max(1, int(np.ceil(rules.parent_share * len(members))))
-        guides = max(3, len(members) // 3)
-        crossed, first = int(rules.crossover_rate * (stop - child) + uniform(stream)), child
-        while child < stop:
-            if rules.twins and child - first < crossed and (child - first) % 2 == 1:
-                plan.mothers[child] = plan.mothers[child - 1]
-                plan.fathers[child], plan.twins[child] = plan.fathers[child - 1], True
-            else:
-                plan.mothers[child] = members[below(stream, parents)]
-                if child - first < crossed:
-                    plan.fathers[child] = members[below(stream, parents)]
-            if len(members) >= 3 and uniform(stream) < rules.difference_rate:
-                one, other = below(stream, guides), below(stream, guides - 1)
-                other += other >= one
-                plan.better[child] = members[min(one, other)]
-                plan.worse[child] = members[max(one, other)]
-            child += 1
+
+@helper
+def _mate_within(
+    matings: Matings, members: np.ndarray, start: int, stop: int, rules: MatingRules, stream: Stream
+) -> None:
+    """One species' children: its elite, then those of crossover, and then the clones."""
+    if len(members) >= rules.elite_from and start < stop:
+        matings.mothers[start] = members[0]
+        matings.elites[start] = True
+        start += 1
+    parents = max(1, int(np.ceil(rules.parent_share * len(members))))
+    crossed = int(rules.crossover_rate * (stop - start) + uniform(stream))
+    for child in range(start, stop):
+        is_crossed = child - start < crossed
+        if rules.twins and is_crossed and (child - start) % 2 == 1:
+            matings.mothers[child] = matings.mothers[child - 1]
+            matings.fathers[child] = matings.fathers[child - 1]
+            matings.twins[child] = True
+        else:
+            matings.mothers[child] = members[below(stream, parents)]
+            if is_crossed:
+                matings.fathers[child] = members[below(stream, parents)]
+        if len(members) >= _FEWEST_GUIDES and uniform(stream) < rules.difference_rate:
+            guides = max(_FEWEST_GUIDES, len(members) // 3)
+            one = below(stream, guides)
+            other = below(stream, guides - 1)
+            other += other >= one  # any but that one
+            matings.better[child] = members[min(one, other)]
+            matings.worse[child] = members[max(one, other)]

@@ -4,12 +4,14 @@ import dataclasses
 import functools
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from jaxevo.algorithms.sums.moves import SPIKE, Geometry
+from jaxevo.schema import saved_as
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.newton import fit_linear
-from jaxevo.tables.real import RealTable, padded_rows
+from jaxevo.tables.real import RealTable, padded_rows, tree_inputs
 from jaxevo.tables.sampling import Sample
 from jaxevo.trees.expression.algebra import ADD, MUL
 from jaxevo.trees.expression.symbols import Symbols, fold
@@ -22,6 +24,7 @@ def prior_for(loss: Loss) -> float:
     return 0 if loss.degree else 0.1
 
 
+@saved_as("term", "symbols", "nodes", "column", "mean", "spread", "size")
 class Term(NamedTuple):
     symbols: Symbols
     nodes: np.ndarray  # the same, as breeding reads it
@@ -31,6 +34,7 @@ class Term(NamedTuple):
     size: int  # the nodes that it adds to the printed formula, with its weight and its sign
 
 
+@saved_as("goal", "columns", "y", "weights", "loss", "evidence", "floor")
 @dataclasses.dataclass(frozen=True, eq=False)
 class Goal:
     """One column to fit."""
@@ -41,6 +45,11 @@ class Goal:
     loss: Loss
     evidence: int  # the observations that the rows stand for
     floor: float  # an error that counts as none
+
+    @functools.cached_property
+    def on_device(self) -> jax.Array:
+        """Its inputs, as the interpreters read them."""
+        return jax.device_put(tree_inputs(self.columns, self.columns.T.shape))
 
     def values(self, symbols: Symbols) -> np.ndarray:
         return fold(symbols, lambda column: self.columns[column], np.asarray, _apply)[0]
@@ -61,6 +70,9 @@ def _apply(primitive: Any, arguments: list[np.ndarray]) -> np.ndarray:
     return primitive.apply(np, *arguments)
 
 
+@saved_as(
+    "sum", "goal", "terms", "coefficients", "error", "outputs", "row_weights", "residual", "inverse"
+)
 @dataclasses.dataclass(frozen=True, eq=False)
 class Sum:
     """coefficients[0] + Σ coefficient × term.column"""

@@ -1,18 +1,16 @@
 """The search for one output's sum: greedy climbs, from nothing or from part of the best so far."""
 
 import dataclasses
-import functools
 import math
 from typing import Any
 
-import jax
 import numpy as np
 
 from jaxevo.algorithms.sums import proposals
 from jaxevo.algorithms.sums.fitting import Goal, Sum, fit, pruned
-from jaxevo.algorithms.sums.terms import Workshop, unlogged
+from jaxevo.algorithms.sums.terms import TermMaker, unlogged
+from jaxevo.schema import saved_as
 from jaxevo.tables.losses import LOSSES
-from jaxevo.tables.real import tree_inputs
 from jaxevo.trees.expression.algebra import terms_of
 from jaxevo.trees.expression.primitives import Primitive
 from jaxevo.trees.expression.symbols import Symbols
@@ -26,27 +24,38 @@ CLIMBS_TO_SHORTEN = 150
 NOISELESS = 1e-4  # below this error a true formula is likely, which fresh climbs find best
 
 
+@saved_as(
+    "sum search",
+    "settings",
+    "term_maker",
+    "goal",
+    "log_goal",
+    "max_size",
+    "best",
+    "current",
+    "penalty",
+    "stalls",
+    "climbs",
+    "best_climb",
+    "archive",
+)
 @dataclasses.dataclass
 class Search:
-    """It changes in place. `settings` is a `SumOfBlocks`."""
+    """Its methods assign its fields, so a state works on a copy. `settings` is a `SumOfBlocks`."""
 
     settings: Any
-    workshop: Workshop
+    term_maker: TermMaker
     goal: Goal
     log_goal: Goal | None  # the logarithm of the target's size, where products are worth seeking
     max_size: int
 
-    best: Sum = dataclasses.field(init=False)
-    current: Sum = dataclasses.field(init=False)
-    penalty: float = dataclasses.field(init=False)  # of this climb, for each node
+    best: Sum
+    current: Sum
+    penalty: float  # of this climb, for each node
     stalls: int = 0  # batches in a row that gained little
     climbs: int = 0
     best_climb: int = 0  # the one that found the best
     archive: dict[bytes, np.ndarray] = dataclasses.field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.best = self.current = fit(self.goal, ())
-        self.penalty = self.settings.penalty
 
     @property
     def in_logs(self) -> bool:
@@ -61,32 +70,29 @@ class Search:
         patient = self.climbs - self.best_climb < CLIMBS_TO_SHORTEN
         return self.exact and (self.best.size <= SHORT_ENOUGH or not patient)
 
-    @functools.cached_property
-    def inputs(self) -> jax.Array:
-        """The goal's rows on the device."""
-        return jax.device_put(tree_inputs(self.goal.columns, self.goal.columns.T.shape))
-
     def adopt(self, formula: Symbols) -> None:
         """Climbs on from a formula's terms, if they fit better than the best so far."""
-        blocks, language = terms_of(formula), self.workshop.language
+        blocks, language = terms_of(formula), self.term_maker.language
         for block in blocks:
             if unknown := [
                 s for s in block if isinstance(s, Primitive) and s not in language.primitives
             ]:
                 raise ValueError(f"an initial tree uses {unknown[0].name}; start from it with GP")
-            if len(block) > proposals.LONGEST or not self.workshop.is_tame(block):
+            if len(block) > proposals.LONGEST or not self.term_maker.is_tame(block):
                 raise ValueError(
                     "a term of an initial tree is too long, may be undefined between the rows,"
                     " or uses a primitive that is left out; start from it with GP"
                 )
-        terms = (self.workshop.term(self.goal, block) for block in blocks)
+        terms = (self.term_maker.term(self.goal, block) for block in blocks)
         total = pruned(fit(self.goal, tuple(filter(None, terms))), self.penalty, self.max_size)
         self.best = self.current = min(self.best, total, key=lambda each: each.score(self.penalty))
 
     def propose(self, rng: np.random.Generator, count: int) -> Forest:
         own = self._own_blocks()
         parents = forest_of([*own, *self.archive.values()])
-        return proposals.propose(rng, count, parents, len(own), self.workshop.habitat, self.in_logs)
+        return proposals.propose(
+            rng, count, parents, len(own), self.term_maker.habitat, self.in_logs
+        )
 
     def after_moves(self, blocks: Forest, growths: np.ndarray) -> tuple[Sum, int]:
         """The present sum with the batch's best moves made, and the new count of stalls.
@@ -106,7 +112,7 @@ class Search:
         for index in np.argsort(scores, kind="stable")[:TRIED_MOVES]:
             if not scores[index] < before.score(self.penalty) - 0.01:
                 break
-            term = self.workshop.from_nodes(total.goal, blocks.nodes[blocks.roots[index] :])
+            term = self.term_maker.from_nodes(total.goal, blocks.nodes[blocks.roots[index] :])
             if term is not None:
                 gone = before.terms[moves[index] - 1] if moves[index] else None
                 terms = (*(old for old in total.terms if old is not gone), term)
@@ -116,7 +122,7 @@ class Search:
         gain = before.score(self.penalty) - total.score(self.penalty)
         stalls = 0 if gain >= max(1, self.penalty / 2) else self.stalls + 1
         if stalls >= self.settings.patience:
-            total = pruned(self.workshop.tuned(total), self.penalty, self.max_size)
+            total = pruned(self.term_maker.tuned(total), self.penalty, self.max_size)
         return total, stalls
 
     def go_on(self, rng: np.random.Generator, total: Sum, stalls: int) -> None:
@@ -127,14 +133,13 @@ class Search:
         if stalls < self.settings.patience:
             return
         self.stalls = 0
-        self.archive |= {nodes.tobytes(): nodes for nodes in self._own_blocks()}
-        for key in list(self.archive)[:-ARCHIVE]:
-            del self.archive[key]
+        archive = self.archive | {nodes.tobytes(): nodes for nodes in self._own_blocks()}
+        self.archive = dict(list(archive.items())[-ARCHIVE:])
 
         if self.in_logs:
-            product = self.workshop.exponential(self.current, self.goal)
+            product = self.term_maker.exponential(self.current, self.goal)
             start = fit(self.goal, () if product is None else (product,))
-            self.current = pruned(self.workshop.tuned(start), self.penalty, self.max_size)
+            self.current = pruned(self.term_maker.tuned(start), self.penalty, self.max_size)
         else:
             self._start_climb(rng)
 
@@ -152,7 +157,7 @@ class Search:
             )
             self.current = fit(self.goal, ())
             if self.log_goal is not None and rng.random() < 0.5:
-                self.current = fit(self.log_goal, self.workshop.logs_of_inputs(self.log_goal, 12))
+                self.current = fit(self.log_goal, self.term_maker.logs_of_inputs(self.log_goal, 12))
         else:
             terms, self.penalty = self.best.terms, self.settings.penalty
             kept = rng.random(len(terms)) > self.settings.drop_rate

@@ -9,6 +9,7 @@ from jaxevo.algorithms.sums import intervals
 from jaxevo.algorithms.sums.edits import Habitat
 from jaxevo.algorithms.sums.fitting import Goal, Sum, Term, fit
 from jaxevo.algorithms.sums.proposals import LONGEST
+from jaxevo.schema import saved_as
 from jaxevo.tables.real import RealTable
 from jaxevo.trees import formulas
 from jaxevo.trees.expression.algebra import ADD, DIV, EXP, LOG, MUL, SQRT, SQUARE, power, product
@@ -20,8 +21,9 @@ _TUNING_STEPS = 6
 _SNAP = 0.1  # a power this near to a half is taken to be that
 
 
+@saved_as("term maker", "table", "language", "allowed", "rows")
 @dataclasses.dataclass(frozen=True, eq=False)
-class Workshop:
+class TermMaker:
     table: RealTable
     language: Language
     allowed: np.ndarray  # [primitives] bool

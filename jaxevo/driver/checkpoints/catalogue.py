@@ -17,6 +17,7 @@ from jaxevo.tables.table import Table
 from jaxevo.trees.expression import primitives
 
 ONLY_NAMED = Algorithm, Problem, Table, NamedFunction, Loss
+_NOUNS = {Algorithm: "algorithm", Problem: "problem", Table: "table"}
 _BUILT_IN = primitives.BUILT_IN, activations.BUILT_IN, LOSSES
 
 
@@ -27,7 +28,7 @@ class Catalogue:
         held = list(_within((algorithm, state), {}, deep=False))
         reachable = list(_within((algorithm, state, _BUILT_IN), {}, deep=True))
         self.kinds = [type(value) for value in reachable if _has_own_class(value)]
-        # Released files have no numbers, and mean the last of its kind that the state holds.
+        # A name without a number means the last of its kind that the state holds.
         self.named = {_noun(value): value for value in held if isinstance(value, ONLY_NAMED)}
         self._names = {id(value): name for name, value in self.named.items()}
         for value in reachable:
@@ -43,7 +44,8 @@ class Catalogue:
         return None
 
     def _enter(self, value: Any) -> None:
-        name, number = _noun(value), 1
+        name = _noun(value)
+        number = 1
         while name in self.named:
             number += 1
             name = f"{_noun(value)} #{number}"
@@ -56,8 +58,11 @@ def _has_own_class(value: Any) -> bool:
 
 
 def _noun(value: Any) -> str:
-    kind = next(kind for kind in ONLY_NAMED if isinstance(value, kind))
-    return f"{getattr(value, 'noun', kind.__name__)} {getattr(value, 'name', '')}"
+    if isinstance(value, NamedFunction):
+        return f"{value.noun} {value.name}"
+    if isinstance(value, Loss):
+        return f"loss {value.name}"
+    return next(noun for kind, noun in _NOUNS.items() if isinstance(value, kind))
 
 
 def _within(value: Any, seen: dict[int, Any], deep: bool) -> Iterator[Any]:

@@ -1,30 +1,26 @@
 """Saving a search as it goes, and resuming it."""
 
 import contextlib
-import json
 import math
 import os
 import time
 import warnings
-import zipfile
 from pathlib import Path
 from typing import Any, Self
 
 import jax
-import numpy as np
 
 from jaxevo.core.algorithm import Algorithm, SpentStateError
-from jaxevo.core.problem import Problem
 from jaxevo.device import processes
-from jaxevo.driver.checkpoints import identity, rescoring, snapshots
+from jaxevo.driver.checkpoints import files, format_1, identity, snapshots
 from jaxevo.driver.checkpoints.catalogue import Catalogue
 from jaxevo.driver.checkpoints.claim import Claim
+from jaxevo.driver.checkpoints.records import OwnRecords
+from jaxevo.driver.checkpoints.settings import with_saved_defaults
 from jaxevo.driver.interruptions import Interruptions
 from jaxevo.export import storage
 from jaxevo.settings import Seconds, check
 
-FORMAT = "jaxevo checkpoint"
-VERSION = 1
 DEFAULT_SECONDS = 30.0
 _MOST_TIME = 0.025  # the share of a run that saves may take, whatever the interval
 
@@ -32,10 +28,19 @@ _MOST_TIME = 0.025  # the share of a run that saves may take, whatever the inter
 class Checkpoint:
     """A file that holds a search, for a loop of your own. `evolve(checkpoint=path)` uses one too.
 
-    `state` is the search as it would start. If the file exists, `checkpoint.state` is the saved
-    one instead, and `checkpoint.steps` counts the calls of `keep` that led to it. In a `with`
-    block, no other run may use the file, Ctrl-C and SIGTERM wait for the next `keep`, and leaving
-    the block saves what was last kept, even after an error.
+    In a `with` block, no other run may use the file, Ctrl-C and SIGTERM wait for the next `keep`,
+    and leaving the block saves what was last kept, even after an error.
+
+    Args:
+        path: the file. If it exists, the search goes on from it.
+        algorithm: the method and its settings.
+        state: the search as it would start.
+        seconds: the least time between saves.
+
+    Attributes:
+        state: the saved one, or else the first.
+        steps: the calls of `keep` that led to it.
+        algorithm: the given one, with the old value of any default that changed since the save.
 
     >>> import tempfile, jaxevo
     >>> algorithm, folder = jaxevo.NNDT(), tempfile.TemporaryDirectory()
@@ -56,16 +61,20 @@ class Checkpoint:
         state: Any,
         *,
         seconds: float = DEFAULT_SECONDS,
-        problem: Problem | None = None,
     ) -> None:
-        """`seconds` is the least time between saves. With a `problem`, `state` is a whole `Run`."""
         check("seconds", seconds, Seconds)
         self.path = Path(path).absolute()  # as the program may change its folder
-        self.state, self.steps = state, 0
-        self._algorithm, self._seconds, self._due = algorithm, seconds, -math.inf
-        self._identity = identity.identify(algorithm, state, problem)
-        self._catalogue, self._claim = Catalogue(algorithm, state), Claim(self.path)
-        self._interruptions, self._block = Interruptions(), contextlib.ExitStack()
+        saved = files.read_header(self.path)
+        self.algorithm = with_saved_defaults(algorithm, saved.identity) if saved else algorithm
+        self.state = state
+        self.steps = 0
+        self._seconds = seconds
+        self._due = -math.inf
+        self._header = self._describe()
+        self._catalogue = Catalogue(algorithm, state)
+        self._claim = Claim(self.path)
+        self._interruptions = Interruptions()
+        self._block = contextlib.ExitStack()
         if self.path.exists():
             self.steps, self.state = self._load()
         elif not os.access(self.path.parent, os.W_OK):
@@ -88,7 +97,8 @@ class Checkpoint:
 
     def update(self, state: Any) -> None:
         """The same, but leaves it to the caller to act on `interrupted`."""
-        self.state, self.steps = state, self.steps + 1
+        self.state = state
+        self.steps += 1
         if time.monotonic() >= self._due:
             self.save()
 
@@ -116,51 +126,47 @@ class Checkpoint:
         # An error may have come after a `tell` began to change the kept state in place.
         excused = [SpentStateError] if kind else []
         with self._block, contextlib.suppress(*excused):
-            if getattr(self.state, "is_whole", True):
-                self.save()
+            self.save()
         if self.interrupted and kind is None:
             raise KeyboardInterrupt  # it came after the last `keep`
+
+    def _describe(self) -> files.Header:
+        task = self.algorithm.ask(self.state).task
+        seed = getattr(self.state, "seed", None)  # a user's state need not have one
+        return files.Header(identity.identify(self.algorithm, task, seed, problem=None), notes={})
+
+    def _objection(self, state: Any, saved: files.Header) -> str | None:
+        """Why a state that was read cannot go on, if it cannot."""
+        return None
 
     def _write(self) -> None:
         writer = snapshots.Writer(self._catalogue)
         writer.write((self.steps, self.state))
-        header = {"format": FORMAT, "version": VERSION, "identity": self._identity}
-        text = json.dumps(header | {"objects": writer.objects})
         with self._claim.held(), storage.replacing(self.path) as file:
-            np.savez(file, manifest=np.frombuffer(text.encode(), np.uint8), **writer.arrays)
+            files.write(file, self._header, writer.objects, writer.arrays)
             file.flush()
             self._claim.note(Path(file.name))
         self._saved_steps = self.steps
 
     def _load(self) -> tuple[int, Any]:
         try:
-            with self.path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+            with self.path.open("rb") as file, files.opened(file) as contents:
                 self._claim.note(file)
-                manifest = json.loads(arrays["manifest"].tobytes())
-                if (reason := self._objection(manifest)) is None:
-                    steps, state = snapshots.read(manifest["objects"], arrays, self._catalogue)
-        except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
+                reason = identity.difference(contents.header.identity, self._header.identity)
+                if reason is None:
+                    steps, state = self._rebuilt(contents)
+        except files.UnreadableError as error:
+            reason = str(error)
+        except files.DAMAGE as error:
             reason = f"is damaged, or is not a checkpoint ({type(error).__name__}: {error})"
-        reason = reason or rescoring.rescore(state, manifest["identity"], self._identity)
+        reason = reason or self._objection(state, contents.header)
         if reason is None:
             return steps, state
         raise ValueError(f"{self.path} {reason}; it is left as it is, so choose another path")
 
-    def _objection(self, manifest: dict[str, Any]) -> str | None:
-        if manifest["format"] != FORMAT:
-            return "is not a checkpoint"
-        if manifest["version"] != VERSION:
-            return f"has format version {manifest['version']!r}, and this release reads {VERSION}"
-        return identity.difference(manifest["identity"], self._identity, self._algorithm)
-
-
-def saved_parts(path: str | os.PathLike | None) -> dict[str, str]:
-    """What identifies a saved run, if there is one. A file's faults are for `Checkpoint` to say."""
-    if path is None:
-        return {}
-    try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            manifest = json.loads(arrays["manifest"].tobytes())
-        return dict(manifest["identity"]["parts"])
-    except (OSError, zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError):
-        return {}
+    def _rebuilt(self, contents: files.Contents) -> tuple[int, Any]:
+        own = OwnRecords(self._catalogue.kinds)
+        objects = contents.objects
+        if contents.version == 1:
+            objects = format_1.upgraded_objects(objects, contents.header.identity, own.knows)
+        return snapshots.read(objects, contents.arrays, self._catalogue, own)

@@ -1,6 +1,5 @@
 """Telling whether a checkpoint comes from the same search."""
 
-import dataclasses
 import zlib
 from typing import Any
 
@@ -9,17 +8,23 @@ import llvmlite.binding
 import numpy as np
 
 from jaxevo.core.algorithm import Algorithm
-from jaxevo.core.functions import NamedFunction, own_functions
+from jaxevo.core.functions import NamedFunction
 from jaxevo.core.problem import Problem
+from jaxevo.core.task import Task
+from jaxevo.driver.checkpoints.settings import is_same, plain_defaults, plain_settings, text_of
+from jaxevo.problems.noisy import Noisy
 
+_CHECKED_VALUES = 16
 _PROBED = 8  # models whose scores tell one problem from another
 
 
-def identify(algorithm: Algorithm, state: Any, problem: Problem | None) -> dict[str, Any]:
-    """As JSON values."""
-    fingerprint = getattr(problem, "fingerprint", None)
+def identify(algorithm: Algorithm, task: Task, seed: Any, problem: Problem | None) -> dict:
+    """As JSON values. Without a problem, the search is by ask and tell."""
+    fingerprint = problem.fingerprint if isinstance(problem, Noisy) else None
     return {
-        "parts": _parts(algorithm, state, problem),
+        "parts": _parts(algorithm, task, seed, problem),
+        "settings": plain_settings(algorithm),
+        "defaults": plain_defaults(algorithm),
         "probe": problem and _probe(algorithm, problem),
         "code": fingerprint and fingerprint.digest,
         "processor": llvmlite.binding.get_host_cpu_name(),
@@ -34,37 +39,42 @@ def are_comparable(saved: dict[str, Any], present: dict[str, Any]) -> bool:
     return same_processor and saved["probe"]["machine"] == present["probe"]["machine"]
 
 
-def difference(saved: dict[str, Any], present: dict[str, Any], algorithm: Algorithm) -> str | None:
-    for name, value in present["parts"].items():
-        # A setting that is newer than the file was at its default.
-        default = getattr(type(algorithm), name.removeprefix("the setting "), value)
-        if (before := saved["parts"].get(name, _text(default))) != value:
-            return f"is from a run in which {name} was {before}, not {value}"
+def difference(saved: dict[str, Any], present: dict[str, Any]) -> str | None:
+    """Why the file is not from this search, if it is not."""
+    # What is newer than the file cannot be compared, but a setting was then at its default.
+    parts = {name: saved["parts"].get(name, now) for name, now in present["parts"].items()}
+    comparisons = [(name, parts[name], now) for name, now in present["parts"].items()]
+    for name, now in present["settings"].items():
+        unsaved = now if "." in name else present["defaults"].get(name, now)
+        comparisons.append((f"the setting {name}", saved["settings"].get(name, unsaved), now))
+    # A changed function is best told by its setting, so its checksum comes last.
+    for name, then, now in sorted(comparisons, key=lambda each: "checksum" in each[0]):
+        if not is_same(then, now):
+            return f"is from a run in which {name} was {text_of(then)}, not {text_of(now)}"
     if not _agree(saved["probe"], present["probe"]):
         return "is from another problem, which behaved differently with the same models"
     return None
 
 
-def _parts(algorithm: Algorithm, state: Any, problem: Problem | None) -> dict[str, str]:
-    task = problem.task if problem else algorithm.ask(state).task
+def _parts(algorithm: Algorithm, task: Task, seed: Any, problem: Problem | None) -> dict[str, str]:
     parts: dict[str, Any] = {
         "the algorithm": type(algorithm).__name__,
         "the problem": type(problem).__name__ if problem else "left to ask and tell",
         "the number of inputs": task.inputs,
         "the number of outputs": task.outputs,
-        "the seed": getattr(state, "seed", None),
+        "the seed": seed,
     }
-    parts |= {f"the problem's {k}": v for k, v in (problem.identity() if problem else {}).items()}
-    settings = getattr(algorithm, "__dataclass_fields__", ())
-    parts |= {f"the setting {name}": getattr(algorithm, name) for name in settings}
-    for function in own_functions(algorithm):
+    if problem is not None:
+        parts |= {f"the problem's {name}": value for name, value in problem.identity().items()}
+    for function in algorithm.own_functions():
         parts[f"the checksum of the {function.noun} {function.name}'s values"] = _checksum(function)
-    return {name: _text(value) for name, value in parts.items()}
+    return {name: text_of(value) for name, value in parts.items()}
 
 
 def _checksum(function: NamedFunction) -> str:
     """Its name and Python form may stay as they were while it changes."""
-    rng, shape = np.random.default_rng(0), (function.arity, 16)
+    rng = np.random.default_rng(0)
+    shape = function.arity, _CHECKED_VALUES
     if getattr(function, "boolean", False):
         values = function.function(*rng.integers(2**32, size=shape, dtype=np.uint32))
         return f"{zlib.crc32(np.asarray(values, np.uint32).tobytes()):08x}"
@@ -74,15 +84,7 @@ def _checksum(function: NamedFunction) -> str:
     return f"{zlib.crc32(rounded.encode()):08x}"
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, tuple):
-        return ", ".join(map(_text, value))
-    if isinstance(value, NamedFunction):
-        return value.name if value.built_in else f"{value.name} = {value.python}"
-    return str(value).removesuffix(".0")
-
-
-def _probe(algorithm: Any, problem: Problem) -> dict[str, Any] | None:
+def _probe(algorithm: Algorithm, problem: Problem) -> dict[str, Any] | None:
     """A few fixed models' scores, since a function or a simulator cannot be compared directly.
 
     They count only where they repeat, and only on the same machine, as rounding can be chaotic.
@@ -90,8 +92,9 @@ def _probe(algorithm: Any, problem: Problem) -> dict[str, Any] | None:
     task = problem.task
     if task.has_rows:
         return None
-    small = dataclasses.replace(algorithm, population=min(_PROBED, algorithm.population))
-    few, backend = small.ask(small.start(task, 0)), problem.backend()
+    small = algorithm.resized(min(_PROBED, algorithm.population))
+    few = small.ask(small.start(task, 0))
+    backend = problem.backend()
     once, again = (problem.evaluate(few, backend).fitness.tolist() for _ in range(2))
     machine = f"{backend.device.device_kind}, jax {jax.__version__}, models {few.sizes.tolist()}"
     scales = task.units.inputs.scales.tolist() if task.units else []

@@ -14,18 +14,21 @@ _ROUNDING = 1e-6  # of a fitness
 _DOUBT = 0.01  # of the champion's lead over random models
 
 
-def rescore(run: Any, saved: dict[str, Any], present: dict[str, Any]) -> str | None:
+def rescore(run: Run, saved: dict[str, Any], present: dict[str, Any]) -> str | None:
     """Gives the champion the standing that it earns now, or says why the run cannot go on.
 
     `saved` and `present` are the identities of the file and of this run.
     """
-    if not isinstance(run, Run) or not isinstance(problem := run.problem, Noisy):
+    problem = run.problem
+    if not isinstance(problem, Noisy):
         return None  # jaxevo's own code scores it, and the identity holds all that this depends on
-    if (leader := run.front.leader()) is None:
+    leader = run.archive.leader()
+    if leader is None:
         return None
-    alone, then = leader
+    alone = leader.alone()
+    then = leader.standing
     if not are_comparable(saved, present):  # a new score then says nothing about the problem
-        run.front.revise(_standing(problem, alone))
+        run.archive.revise(**_standing(problem, alone)._asdict())
         return None
     is_same = _is_the_same_code(problem, saved.get("code"))  # the first release saved none
     if problem.is_noisy and is_same:
@@ -44,7 +47,7 @@ def rescore(run: Any, saved: dict[str, Any], present: dict[str, Any]) -> str | N
         )
     # Rounding must not change the course of a run, unless the standing is what a result reports.
     if drift > rounding or not (problem.is_noisy or is_same):
-        run.front.revise(now)
+        run.archive.revise(**now._asdict())
     return None
 
 
@@ -68,7 +71,8 @@ def _standing(problem: Noisy, alone: Models) -> Standing:
 
 def _repeats(problem: Noisy, alone: Models, then: Standing, now: Standing) -> list[float]:
     """The fitness now, by each way in which the saved one may have been measured."""
-    if (fresh := problem.confirm(alone[0], alone)) is None:
+    fresh = problem.confirm(alone[0], alone)
+    if fresh is None:
         return [now.fitness]
     if problem.trials <= SCREENING or not math.isfinite(now.screening):
         return [now.fitness, fresh[0]]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from jaxevo.core.variation import NO_PARENT
 from jaxevo.host import threads
 from jaxevo.host.kernels import helper, kernel
 from jaxevo.host.streams import Stream, draw_key, new_stream, seek, uniform
@@ -17,7 +18,6 @@ from jaxevo.networks.genome.genomes import (
     scratch_for,
 )
 
-NO_PARENT = -1
 ROOM_TO_GROW = 3  # the most genes that one topology mutation adds
 _SHARED = -1  # in place of a group
 _PAST_THE_END = 2**63 - 1  # in place of a gene; it sorts after all

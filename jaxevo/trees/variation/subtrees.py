@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxevo.core.variation import NO_PARENT
 from jaxevo.host import memory, threads
 from jaxevo.host.indices import whole_numbers
 from jaxevo.host.kernels import helper, kernel
@@ -28,7 +29,7 @@ from jaxevo.trees.genome.forest import (
 )
 from jaxevo.trees.genome.language import Grammar
 
-NO_DONOR = -1
+NO_DONOR = NO_PARENT
 UNCHANGED, SUBTREE, POINT, HOIST = range(4)
 _TRIES = 8  # draws of a graft that fits within the size limit, before the tree is left as it is
 

@@ -1,0 +1,1 @@
+"""NNDT: the paper is in algorithm.py, and our restarts are in restarts.py."""
