@@ -23,7 +23,17 @@ def load(
 ) -> Model:
     """Reads a model that `save` wrote. The file is only ever data: nothing in it is run.
 
-    A file holds only the names of primitives and activations, so pass those that are your own.
+    Args:
+        path: the JSON file.
+        primitives: those of your own that a saved tree uses. A file holds only their names.
+        activations: likewise, those of your own that a saved network uses.
+
+    Returns:
+        A `Network` or a `Tree`, equal to the one that was saved.
+
+    Raises:
+        ValueError: if the file is no saved model, is damaged, comes from a later release, or
+            names a function that was not passed.
     """
     record = storage.read(path)
     try:
@@ -37,7 +47,7 @@ def load(
         return dataclasses.replace(model, labels=labels)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks {error}") from None
-    except LookupError as error:
+    except LookupError as error:  # a function of the user's own that was not passed
         raise ValueError(f"{path} {error}") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None

@@ -22,13 +22,15 @@ def blurred(x: np.ndarray) -> tuple[int, ...]:
         spread = float(np.std(column - column[0]))
         half_step = float(np.spacing(np.float32(largest))) / 2
         rounding = max(half_step, float(_LIMITS.tiny))  # XLA takes anything smaller for 0
-        return bool(np.ptp(column)) and rounding > _BLUR * spread
+        varies = bool(np.ptp(column))
+        return varies and rounding > _BLUR * spread
 
     return tuple(n for n, column in enumerate(x.T) if is_blurred(column))
 
 
 def are_extreme(sizes: Iterable[float]) -> bool:
-    return any(value and not 1 / _EXTREME < abs(value) < _EXTREME for value in sizes)
+    """Whether any, other than 0, is so large or small that products may leave float32's range."""
+    return any(size != 0 and not 1 / _EXTREME < abs(size) < _EXTREME for size in sizes)
 
 
 def widened(compute: Callable[[list[Any]], list[Any]], columns: list[Any]) -> list[Any]:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from jaxevo.data.columns import encode_column, values_of
 from jaxevo.data.labels import Labels, Level, plain
 
 MAX_LEVELS = 50
 _FEW_LEVELS = 6  # so few are categories even if they hardly repeat
-_TIMES = "date", "time", "period"  # how pandas' names for such values begin
 
 
 def is_frame(x: Any) -> bool:
@@ -30,7 +30,8 @@ def names_of(x: Any) -> list[Any]:
         return list(x.keys())
     if hasattr(x, "_asdict"):  # a named tuple, as from pandas' itertuples
         return list(x._fields)
-    return list(getattr(getattr(x, "dtype", None), "names", None) or ())
+    dtype = getattr(x, "dtype", None)
+    return list(getattr(dtype, "names", None) or ())
 
 
 def why_not_categories(levels: int, rows: int) -> str | None:
@@ -50,9 +51,10 @@ def to_fit(frame: Any) -> tuple[np.ndarray, Labels]:
         raise ValueError("X has no columns")
     parts = []
     for name, levels in zip(names, labels.levels(len(names)), strict=True):
-        parts.append(_encoded(name, frame[name], levels))
-        if not np.isfinite(parts[-1]).all():
-            row = np.argwhere(~np.isfinite(parts[-1]))[0, 0]
+        part = encode_column(name, frame[name], levels)
+        parts.append(part)
+        if not np.isfinite(part).all():
+            row = np.argwhere(~np.isfinite(part))[0, 0]
             raise ValueError(
                 f"X must not hold NaN or infinity, but its column {name!r} does in row {row}"
             )
@@ -65,37 +67,54 @@ def needs_encoding(x: Any, labels: Labels) -> bool:
         return True
     if labels.categories is None:
         return False
-    return np.shape(x)[-1:] == (len(labels.categories),) and not _is_all_inputs(x, labels)
+    has_a_cell_for_each_column = np.shape(x)[-1:] == (len(labels.categories),)
+    return has_a_cell_for_each_column and not _is_all_inputs(x, labels)
 
 
 def encode(x: Any, labels: Labels, inputs: int, used: Set[str]) -> np.ndarray:
     """[..., inputs], with NaN for what is missing. Only the columns named in `used` are read."""
     x = x._asdict() if hasattr(x, "_asdict") else x
     names = labels.columns(inputs)
-    given = names_of(x)
     if _is_matched_by_name(x, labels):
-        if absent := sorted(used - set(given)):
-            raise ValueError(f"the table lacks the column {absent[0]!r}")
-        if len(set(given)) < len(given) and (twice := [n for n in used if given.count(n) > 1]):
-            raise ValueError(f"the table has two columns named {twice[0]!r}")
-        columns = {name: x[name] for name in used}
-        shapes = [np.shape(column) for column in columns.values()] or [np.shape(x[given[0]])]
+        columns, shape = _pick_by_name(x, used)
     else:
-        in_order = _in_order(x, given)
-        if len(in_order) != len(names):
-            raise ValueError(f"the model needs {len(names)} columns, not {len(in_order)}")
-        columns = {n: column for n, column in zip(names, in_order, strict=True) if n in used}
-        shapes = [np.shape(in_order[0])]
+        columns, shape = _pick_by_position(x, names, used)
 
-    encoded = np.zeros((inputs, *np.broadcast_shapes(*shapes)))
+    encoded = np.zeros((inputs, *shape))
     rows = np.moveaxis(encoded, 0, -1)  # so that each input lies together
     start = 0
     for name, levels in zip(names, labels.levels(inputs), strict=True):
         end = start + (len(levels) or 1)
         if name in columns:
-            rows[..., start:end] = _encoded(name, columns[name], levels)
+            rows[..., start:end] = encode_column(name, columns[name], levels)
         start = end
     return rows
+
+
+def _pick_by_name(x: Any, used: Set[str]) -> tuple[dict[str, Any], tuple[int, ...]]:
+    """The columns that are used, and the shape that they broadcast to."""
+    given = names_of(x)
+    if absent := sorted(used - set(given)):
+        raise ValueError(f"the table lacks the column {absent[0]!r}")
+    if len(set(given)) < len(given):
+        for name in used:
+            if given.count(name) > 1:
+                raise ValueError(f"the table has two columns named {name!r}")
+    if not used:  # a constant model still gives an output for each row
+        return {}, np.shape(x[given[0]])
+    columns = {name: x[name] for name in used}
+    return columns, np.broadcast_shapes(*map(np.shape, columns.values()))
+
+
+def _pick_by_position(
+    x: Any, names: list[str], used: Set[str]
+) -> tuple[dict[str, Any], tuple[int, ...]]:
+    """As `_pick_by_name`, where x has all of the model's columns, in order."""
+    given = _in_order(x)
+    if len(given) != len(names):
+        raise ValueError(f"the model needs {len(names)} columns, not {len(given)}")
+    columns = {name: column for name, column in zip(names, given, strict=True) if name in used}
+    return columns, np.shape(given[0])
 
 
 def _describe(frame: Any) -> Labels:
@@ -121,13 +140,13 @@ def _is_all_inputs(x: Any, labels: Labels) -> bool:
     return same_width and np.asarray(x).dtype.kind in "biuf"
 
 
-def _in_order(x: Any, names: list[Any]) -> list[Any]:
+def _in_order(x: Any) -> list[Any]:
     if not is_frame(x):
         cells = np.asarray(x, object)
         return [cells[..., n] for n in range(cells.shape[-1])]
     if hasattr(x, "iloc"):  # pandas' names may repeat
         return [column for _, column in x.items()]
-    return [x[name] for name in names]
+    return [x[name] for name in names_of(x)]
 
 
 def _levels(name: Any, column: Any) -> tuple[Level, ...]:
@@ -136,8 +155,9 @@ def _levels(name: Any, column: Any) -> tuple[Level, ...]:
 
     kind = str(column.dtype if hasattr(column, "dtype") else column.type).lower()
     declared = kind.startswith(("categor", "enum", "dictionary"))
-    values = _without_times(name, column)
-    if values.dtype.kind not in "OUT" and not declared:
+    values = values_of(name, column)
+    may_be_text = values.dtype.kind in "OUT"  # objects, and NumPy's two kinds of string
+    if not may_be_text and not declared:
         return ()
     present = pd.Series(values, dtype=object).dropna()
     levels = {plain(level) for level in present.unique().tolist()}
@@ -150,49 +170,9 @@ def _levels(name: Any, column: Any) -> tuple[Level, ...]:
                 f"the column {name!r} holds numbers, but row {words.index[0]} is {words.iloc[0]!r};"
                 " correct it, or give the column a categorical type"
             )
-    could_repeat = declared and len(levels) <= MAX_LEVELS
-    if not could_repeat and (reason := why_not_categories(len(levels), len(present))):
+    is_trusted = declared and len(levels) <= MAX_LEVELS  # even if its levels hardly repeat
+    reason = None if is_trusted else why_not_categories(len(levels), len(present))
+    if reason:
         raise ValueError(f"the column {name!r} cannot be used as categories: {reason}; drop it")
+    # Numbers cannot be compared with text, so they come first.
     return tuple(sorted(levels, key=lambda level: (isinstance(level, str), level)))
-
-
-def _without_times(name: Any, column: Any) -> np.ndarray:
-    """Times are refused, since as numbers they would depend on the unit that they are kept in."""
-    import pandas as pd
-
-    values = np.asarray(column)
-    if pd.api.types.infer_dtype(values.ravel()).startswith(_TIMES):
-        raise ValueError(f"the column {name!r} holds times; convert them to numbers")
-    return values
-
-
-def _encoded(name: Any, column: Any, levels: tuple[Level, ...]) -> np.ndarray:
-    """[..., 1] for a column of numbers, or else [..., levels]."""
-    import pandas as pd
-
-    values = _without_times(name, column)
-    if not levels:
-        return _numbers(name, values)[..., None]
-    codes, found = pd.factorize(values.astype(object).ravel())
-    indicators = np.full((len(found) + 1, len(levels)), np.nan)  # the last is for missing cells
-    for code, value in enumerate(map(plain, found.tolist())):
-        if value not in levels:
-            raise ValueError(
-                f"the column {name!r} holds {value!r}, which the model was not fitted on;"
-                f" it knows {', '.join(map(repr, levels))}"
-            )
-        indicators[code] = [value == level for level in levels]
-    return indicators[codes].reshape(*values.shape, len(levels))
-
-
-def _numbers(name: Any, values: np.ndarray) -> np.ndarray:
-    import pandas as pd
-
-    if values.dtype.kind == "c":
-        raise ValueError(f"the column {name!r} must hold real numbers, not {values.dtype}")
-    if values.dtype == object:
-        values = np.where(pd.isna(values), np.nan, values)
-    try:
-        return values.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"the column {name!r} must hold only numbers: {error}") from None

@@ -29,8 +29,10 @@ class Source(NamedTuple):
 )
 @dataclasses.dataclass(frozen=True)
 class Labels:
+    """All that a model knows of its data, beyond the numbers of its inputs and outputs."""
+
     inputs: tuple[str, ...] | None = None  # the user's columns
-    target: str | None = None
+    target: str | None = None  # the name of what is predicted
     classes: tuple[Any, ...] | None = None  # of a classifier, in the order of its outputs
     actions: Actions | None = None  # of a policy
     # Each column's levels, which are () for numbers; None if all columns hold numbers.
@@ -60,6 +62,7 @@ class Labels:
         ]
 
     def to_record(self) -> dict[str, Any]:
+        """As plain JSON values, with only the keys of its `version`."""
         record = {
             "inputs": self.inputs,
             "target": self.target,
@@ -76,24 +79,29 @@ class Labels:
 
     @classmethod
     def from_record(cls, record: dict[str, Any], inputs: int, outputs: int) -> "Labels":
-        names, target, classes = record["inputs"], record["target"], record["classes"]
+        """The reverse of `to_record`, with checks, for a model of so many inputs and outputs."""
+        names = record["inputs"]
+        target = record["target"]
+        classes = record["classes"]
+        actions = record.get("actions")
         categories = _read_categories(record.get("categories"), inputs)
         columns = len(categories) if categories else inputs
         if names is not None and [type(name) for name in names] != [str] * columns:
             raise ValueError(f"its labels must name {columns} inputs")
-        if classes is not None and len(classes) != max(2, outputs):
-            raise ValueError(f"its labels must name {max(2, outputs)} classes")
+        class_count = max(2, outputs)  # two classes share a single output
+        if classes is not None and len(classes) != class_count:
+            raise ValueError(f"its labels must name {class_count} classes")
         need_float64 = tuple(record.get("need_float64", ()))
         if not all(type(index) is int and 0 <= index < inputs for index in need_float64):
             raise ValueError(f"its need_float64 must hold whole numbers from 0 to {inputs - 1}")
         return cls(
-            names and tuple(names),
-            target and str(target),
-            classes and tuple(classes),
-            actions_from_record(record["actions"], outputs) if record.get("actions") else None,
-            categories,
-            need_float64,
-            bool(record.get("extreme_units")),
+            inputs=names and tuple(names),
+            target=target and str(target),
+            classes=classes and tuple(classes),
+            actions=actions_from_record(actions, outputs) if actions else None,
+            categories=categories,
+            need_float64=need_float64,
+            extreme_units=bool(record.get("extreme_units")),
         )
 
 

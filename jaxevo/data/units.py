@@ -13,15 +13,18 @@ class Scaling(NamedTuple):
     """The search sees (value - shift) / scale."""
 
     shifts: np.ndarray  # [columns] float64
-    scales: np.ndarray
+    scales: np.ndarray  # [columns] float64
 
     def apply(self, values: Any) -> Any:
+        """From the user's units to the search's, for [..., columns]."""
         return (values - self.shifts) / self.scales
 
     def undo(self, values: Any) -> Any:
+        """From the search's units to the user's."""
         return values * self.scales + self.shifts
 
     def inverse(self) -> "Scaling":
+        """The scaling whose `apply` is this one's `undo`."""
         return Scaling(-self.shifts / self.scales, 1 / self.scales)
 
 

@@ -31,17 +31,19 @@ def replacing(path: str | os.PathLike) -> Iterator[BinaryIO]:
 
 
 def remove_drafts(path: str | os.PathLike) -> None:
-    """Those that a killed process left behind."""
+    """Removes the unfinished files that a process left when it was killed in `replacing`."""
     target = Path(path).resolve()
     for draft in target.parent.glob(f"{_draft_prefix(target)}*.tmp"):
         draft.unlink(missing_ok=True)
 
 
 def _draft_prefix(target: Path) -> str:
+    """Of a fixed length, since the target's own name may be as long as a name can be."""
     return f".jaxevo-{zlib.crc32(os.fsencode(target.name)):08x}-"
 
 
 def write(path: str | os.PathLike, kind: str, record: dict[str, Any], version: int) -> None:
+    """Saves a model's record, in an envelope that names its kind and the format's version."""
     text = json.dumps({"format": FORMAT, "version": version, "kind": kind, **record})
     with replacing(path) as file:
         file.write(f"{text}\n".encode())
