@@ -1,5 +1,6 @@
 """What primitives and activations share: a name, an elementwise function and its Python form."""
 
+import dataclasses
 import string
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,12 +17,15 @@ from jaxevo.settings import Settings
 
 
 class NamedFunction(Settings):
-    noun: ClassVar[str]
+    """A primitive or an activation. Printers know it as an `export.program.Function`."""
+
+    noun: ClassVar[str]  # what messages call this kind of function
     built_in: ClassVar[bool] = False  # if so, its function takes the module to compute with first
     name: str
     arity: int
     function: Callable
     python: str
+    boolean: bool = False  # if so, it computes on truths, packed into the bits of integers
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -29,23 +33,27 @@ class NamedFunction(Settings):
             raise ValueError(f"the {self.noun}'s name must be an identifier, not {self.name!r}")
         if not callable(self.function):
             raise TypeError(f"the function of {self.name} must be callable, not {self.function!r}")
-        fields = {field for _, field, _, _ in string.Formatter().parse(self.python)} - {None}
-        if not fields <= {str(n) for n in range(self.arity)}:
+        self._check_python()
+        if not self.built_in:
+            self._trace()  # so that one which JAX cannot trace is refused now
+
+    def _check_python(self) -> None:
+        parts = string.Formatter().parse(self.python)
+        placeholders = {field for _, field, _, _ in parts if field is not None}
+        if not placeholders <= {str(n) for n in range(self.arity)}:
             allowed = "{0}" if self.arity == 1 else f"{{0}} to {{{self.arity - 1}}}"
             raise ValueError(
                 f"the python form of {self.name} may use only {allowed}, not {self.python!r}"
             )
-        if not self.built_in:
-            self._trace()  # so that one which JAX cannot trace is refused now
 
     def fingerprint(self) -> Fingerprint:
-        """What a user's own function computes at present."""
+        """What a user's own function computes at present, with the variables that it reads."""
         return Fingerprint(self._trace())
 
     def _trace(self) -> Any:
         """This works within another trace too, whose values a fingerprint could not read."""
-        kind = "uint32" if getattr(self, "boolean", False) else "float32"
-        arguments = [jax.ShapeDtypeStruct((), kind)] * self.arity
+        dtype = "uint32" if self.boolean else "float32"
+        arguments = [jax.ShapeDtypeStruct((), dtype)] * self.arity
         try:
             # JAX keeps the trace of a function that it has seen, so it is given a new one.
             return jax.make_jaxpr(lambda each: self.function(*each))(arguments)
@@ -56,7 +64,11 @@ class NamedFunction(Settings):
             ) from error
 
     def apply(self, maths: Any, *arguments: Any) -> Any:
-        """`maths` is a module such as `numpy`, which the built-in functions compute with."""
+        """The function's value for these `arguments`, which are arrays of the module `maths`.
+
+        A built-in function computes with that module, be it `numpy`, `jax.numpy` or `sympy`.
+        A user's own computes in JAX, and for `numpy` in float64.
+        """
         if self.built_in:
             return self.function(maths, *arguments)
         if maths is not np:
@@ -65,9 +77,12 @@ class NamedFunction(Settings):
             return np.asarray(self.function(*arguments))
 
 
-def own_functions(settings: Settings) -> list[NamedFunction]:
+def own_functions(settings: object) -> list[NamedFunction]:
     """Those among an algorithm's settings that the user wrote."""
-    values = [getattr(settings, name) for name in getattr(settings, "__dataclass_fields__", ())]
+    if not dataclasses.is_dataclass(settings):
+        return []
+    # Unlike `dataclasses.fields`, this includes what is declared as a ClassVar.
+    values = [getattr(settings, name) for name in settings.__dataclass_fields__]
     functions = (value for value in jax.tree.leaves(values) if isinstance(value, NamedFunction))
     return [function for function in functions if not function.built_in]
 
@@ -94,8 +109,11 @@ def apply_chosen(
     """In the search: each element under the function that it chooses, or else `value`."""
     for index, function in enumerate(functions):
         # These change no value. They keep an unchosen function's NaN out of the gradient.
-        own = [jnp.where(choices == index, a, jax.lax.stop_gradient(a)) for a in arguments]
-        result = function.apply(fastmath, *own[: function.arity]).astype(value.dtype)
+        guarded = [
+            jnp.where(choices == index, argument, jax.lax.stop_gradient(argument))
+            for argument in arguments
+        ]
+        result = function.apply(fastmath, *guarded[: function.arity]).astype(value.dtype)
         value = jnp.where(choices == index, result, value)
     return value
 
@@ -117,7 +135,8 @@ def look_up(
                 f"unknown {kind.noun} {each!r};"
                 f" use {', '.join(built_in)} or a jaxevo.{kind.__name__}"
             )
-        if found.setdefault(function.name, built_in.get(function.name, function)) != function:
+        holder = found.setdefault(function.name, built_in.get(function.name, function))
+        if holder != function:
             raise ValueError(f"the name {function.name!r} is taken by another {kind.noun}")
     return tuple(found.values())
 
@@ -126,7 +145,8 @@ def name_reader(
     own: Iterable[Named], kind: type[Named], built_in: Mapping[str, Named]
 ) -> Callable[[str], Named]:
     """Finds the function that a saved file names, among the built-in ones and the user's own."""
-    known = {**built_in, **{each.name: each for each in look_up(own, kind, built_in)}}
+    known = dict(built_in)
+    known.update((function.name, function) for function in look_up(own, kind, built_in))
 
     def read(name: str) -> Named:
         if name not in known:

@@ -1,4 +1,7 @@
-"""How a policy's outputs become an environment's action."""
+"""How a policy's outputs become an environment's action.
+
+`xp` is the module of the arrays at hand: `numpy` or `jax.numpy`.
+"""
 
 import dataclasses
 import functools
@@ -25,16 +28,12 @@ class Choice:
     dtype: str | None = None  # of the environment's actions, where that is known
 
     def limit(self, xp: Any, outputs: Any) -> Any:
+        """Only the order of the outputs matters, so they have no limits."""
         return outputs
 
     def choose(self, xp: Any, outputs: Any) -> Any:
         """Maps [..., outputs] to [...]. The first of two equals wins."""
-        return _as(xp, self.first + xp.argmax(outputs, -1), self.dtype)
-
-    def python(self, results: list[str]) -> tuple[list[str], str]:
-        """The exported outputs, and the expression that turns `outputs` into an action."""
-        largest = "outputs.index(max(outputs))" if self.outputs > 1 else "0"
-        return results, f"{self.first} + {largest}" if self.first else largest
+        return _cast(xp, self.first + xp.argmax(outputs, -1), self.dtype)
 
     def to_record(self) -> dict[str, Any]:
         return {"first": self.first, "dtype": self.dtype}
@@ -54,7 +53,9 @@ class Bounds:
         return len(self.low)
 
     def limit(self, xp: Any, outputs: Any) -> Any:
-        return xp.clip(outputs, *_rounded_inwards(self.low, self.high, outputs.dtype))
+        """Clips [..., outputs], at their own precision."""
+        low, high = _rounded_inwards(self.low, self.high, outputs.dtype)
+        return xp.clip(outputs, low, high)
 
     def choose(self, xp: Any, outputs: Any) -> Any:
         """Maps [..., outputs] to the same shape, within the limits and of the actions' dtype."""
@@ -62,27 +63,21 @@ class Bounds:
         if self.dtype is None or reals.dtype == self.dtype:
             return self.limit(xp, reals)
         with np.errstate(over="ignore"):  # what overflows is then limited
-            return self.limit(xp, _as(xp, reals, self.dtype))
-
-    def python(self, results: list[str]) -> tuple[list[str], str]:
-        def limited(text: str, low: float, high: float) -> str:
-            text = f"max({text}, {low!r})" if low > -math.inf else text
-            return f"min({text}, {high!r})" if high < math.inf else text
-
-        action = "list(outputs)" if self.outputs > 1 else "[outputs]"
-        return list(map(limited, results, self.low, self.high)), action
+            return self.limit(xp, _cast(xp, reals, self.dtype))
 
     def to_record(self) -> dict[str, Any]:
         """JSON has no infinity, so null stands for no limit."""
-        ends = {"low": self.low, "high": self.high}
-        limits = {end: [x if math.isfinite(x) else None for x in xs] for end, xs in ends.items()}
-        return limits | {"dtype": self.dtype}
+        return {
+            "low": [end if math.isfinite(end) else None for end in self.low],
+            "high": [end if math.isfinite(end) else None for end in self.high],
+            "dtype": self.dtype,
+        }
 
 
 Actions = Choice | Bounds
 
 
-def _as(xp: Any, values: Any, dtype: str | None) -> Any:
+def _cast(xp: Any, values: Any, dtype: str | None) -> Any:
     """JAX has 64 bits only in its 64-bit mode."""
     if dtype is None:
         return values
@@ -95,26 +90,31 @@ def _rounded_inwards(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The nearest float32 to 0.1 is above it, and so outside a space that ends there."""
     with np.errstate(over="ignore"):
-        least, most = np.array(low, dtype), np.array(high, dtype)
-        up, down = np.full_like(least, np.inf), np.full_like(most, -np.inf)
+        least = np.array(low, dtype)
+        most = np.array(high, dtype)
+        up = np.full_like(least, np.inf)
+        down = np.full_like(most, -np.inf)
         least = np.where(least.astype(float) < low, np.nextafter(least, up), least)
         most = np.where(most.astype(float) > high, np.nextafter(most, down), most)
     return least, most
 
 
 def actions_from_record(record: dict[str, Any], outputs: int) -> Actions:
-    dtype, dtypes = record.get("dtype"), _WHOLE_DTYPES if "first" in record else _REAL_DTYPES
+    """The reverse of either kind's `to_record`, with checks, for a model of so many outputs."""
+    is_discrete = "first" in record
+    dtype = record.get("dtype")
+    dtypes = _WHOLE_DTYPES if is_discrete else _REAL_DTYPES
     if dtype not in (None, *dtypes):
         raise ValueError(f"its actions' dtype must be one of {', '.join(dtypes)}, not {dtype!r}")
-    if "first" in record:
+    if is_discrete:
         check("the first action", record["first"], Annotated[int, Between(-(2**31), 2**31)])
         return Choice(outputs, record["first"], dtype)
 
-    def ends(name: str, none: float) -> tuple[float, ...]:
+    def ends(name: str, unlimited: float) -> tuple[float, ...]:
         if len(record[name]) != outputs:
             raise ValueError(f"its actions must have {outputs} limits")
         for end in record[name]:
             check("an action's limit", end, Finite | None)
-        return tuple(none if end is None else float(end) for end in record[name])
+        return tuple(unlimited if end is None else float(end) for end in record[name])
 
-    return Bounds(ends("low", -math.inf), ends("high", math.inf), dtype)
+    return Bounds(ends("low", unlimited=-math.inf), ends("high", unlimited=math.inf), dtype)

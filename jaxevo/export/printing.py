@@ -1,100 +1,68 @@
-"""Expressions as Python text, with only the parentheses that they need."""
+"""What the printers share: expressions with only the parentheses that they need, and names."""
 
-import contextlib
-from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+import dataclasses
+import keyword
+import math
 
-# How tightly a printed form binds, as in Python. LOOSE is always parenthesised.
-LOOSE, SUM, PRODUCT, POWER, ATOM = range(5)
+from jaxevo.data.labels import Level
+from jaxevo.export.program import Indicator, InputStep
 
-MAX_NESTING = 24  # well within what Python's parser takes
-MAX_LINE = 400
-
-
-class Primitive(Protocol):
-    """An operator with a printed form."""
-
-    @property
-    def python(self) -> str: ...
-
-    @property
-    def binding(self) -> int: ...
+# How tightly a printed form binds, as in Python.
+ENCLOSING = 0  # it may be any expression, but has its own parentheses around its arguments
+LOOSE = 1  # it may be any expression, so both it and its arguments are parenthesised
+SUM = 2
+PRODUCT = 3
+POWER = 4
+ATOM = 5  # a name, a number or a call
 
 
-class Phrase(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class Phrase:
+    """A printed expression."""
+
     text: str
-    binding: int
-    nesting: int
-
-
-def atom(text: str) -> Phrase:
-    return Phrase(text, ATOM, 0)
+    binding: int = ATOM
+    nesting: int = 0  # the depth of the functions in it
 
 
 def number(value: float) -> Phrase:
-    """With every digit that it has, so that the text computes what the tree does."""
+    """With every digit that it has, so that the text computes what the model does."""
     text = repr(value).removesuffix(".0")
-    return Phrase(text, PRODUCT if text.startswith("-") else ATOM, 0)
+    return Phrase(text, PRODUCT if text.startswith("-") else ATOM)
 
 
-def truth(value: float) -> Phrase:
-    return atom(str(bool(value)))
+def combine(form: str, binding: int, arguments: list[Phrase]) -> Phrase:
+    """Fills in a form. Python computes the text in the model's order, so it rounds alike."""
+    if binding in (ENCLOSING, ATOM):
+        needed = needed_later = ENCLOSING  # any argument will do
+    elif binding in (LOOSE, POWER):
+        needed = needed_later = ATOM
+    else:  # a - b - c is (a - b) - c
+        needed = binding
+        needed_later = binding + 1
+
+    texts = []
+    nesting = 0
+    for argument in arguments:
+        texts.append(argument.text if argument.binding >= needed else f"({argument.text})")
+        if argument.nesting > nesting:
+            nesting = argument.nesting
+        needed = needed_later
+    return Phrase(form.format(*texts), binding, nesting + 1)
 
 
-@contextlib.contextmanager
-def within_sympys_depth() -> Iterator[None]:
-    """SymPy recurses, unlike our own printers."""
-    try:
-        yield
-    except RecursionError:
-        raise ValueError("this tree is too deep for SymPy; print it, or use to_python()") from None
+def variable(step: InputStep) -> str:
+    """An input's name in code: x2 for column 2, or x2_0 for its first category."""
+    return f"x{step.column}_{step.position}" if isinstance(step, Indicator) else f"x{step.column}"
 
 
-def latex_text(name: str) -> str:
-    def escape(character: str) -> str:
-        if character in "#$%&_{}":
-            return f"\\{character}"
-        words = {"\\": "textbackslash", "^": "textasciicircum", "~": "textasciitilde"}
-        return f"\\{words[character]}{{}}" if character in words else character
-
-    return f"\\text{{{''.join(map(escape, ' '.join(name.split())))}}}"
+def quoted(column: str) -> str:
+    """A column's name as it stands in a printed formula: quoted, unless it cannot mislead."""
+    is_word = column.isidentifier() and not keyword.iskeyword(column)
+    is_function = callable(getattr(math, column, None))
+    return column if is_word and not is_function else repr(column)
 
 
-def display(primitive: Primitive, arguments: list[Phrase]) -> Phrase:
-    """As for people: without the prefix of `math`."""
-    return combine(primitive, arguments, primitive.python.replace("math.", ""))
-
-
-def combine(primitive: Primitive, arguments: list[Phrase], form: str) -> Phrase:
-    """Python will compute the text in the order of the tree, so it rounds as the tree does."""
-
-    def needs_parentheses(place: int, binding: int) -> bool:
-        if primitive.binding == ATOM:  # a call
-            return False
-        if primitive.binding in (LOOSE, POWER):
-            return binding != ATOM
-        return binding < primitive.binding or (binding == primitive.binding and place > 0)
-
-    texts = [
-        f"({argument.text})" if needs_parentheses(place, argument.binding) else argument.text
-        for place, argument in enumerate(arguments)
-    ]
-    nesting = 1 + max(argument.nesting for argument in arguments)
-    return Phrase(form.format(*texts), primitive.binding, nesting)
-
-
-class PythonWriter:
-    """Moves each part that grows too deep or too long into a statement of its own."""
-
-    def __init__(self) -> None:
-        self.statements: list[str] = []
-        self._names: dict[str, str] = {}
-
-    def apply(self, primitive: Primitive, arguments: list[Phrase]) -> Phrase:
-        phrase = combine(primitive, arguments, primitive.python)
-        if phrase.nesting < MAX_NESTING and len(phrase.text) < MAX_LINE:
-            return phrase
-        if phrase.text not in self._names:
-            self._names[phrase.text] = f"t{len(self._names)}"
-            self.statements.append(f"{self._names[phrase.text]} = {phrase.text}")
-        return atom(self._names[phrase.text])
+def indicator_name(column: str, level: Level) -> str:
+    """A category as people read it, such as (site == 'north')."""
+    return f"({quoted(column)} == {level!r})"

@@ -1,92 +1,81 @@
-"""Pieces of exported and printed text."""
+"""Prints a program as a Python module that needs only `math`."""
 
-import keyword
-import math
-from collections.abc import Iterable
-
-from jaxevo.data.labels import Labels, Level
+from jaxevo.export.printing import variable
+from jaxevo.export.program import ContinuousAction, DiscreteAction, Indicator, LogOdds, Program
+from jaxevo.export.statements import statements
 
 
-def input_names(inputs: int, labels: Labels, quote: bool = False) -> list[str]:
-    """Each numeric input as people read it. With `quote`, as it stands in a printed formula."""
-    columns = labels.columns(inputs)
+def to_python(program: Program) -> str:
+    """The source of `model`, or with a memory of `initial_state` and `step`.
 
-    def name(column: str, level: Level | None) -> str:
-        if level is not None:
-            return f"({quoted(column)} == {level!r})"
-        return quoted(column) if quote else column
-
-    return [name(columns[column], level) for column, level in labels.sources(inputs)]
-
-
-def variables(inputs: int, labels: Labels) -> list[str]:
-    """Each numeric input in exported code: x2 for column 2, or x2_0 for its first category."""
-    return [
-        f"x{column}{suffix}"
-        for column, levels in enumerate(labels.levels(inputs))
-        for suffix in [f"_{n}" for n in range(len(levels))] or [""]
-    ]
-
-
-def quoted(name: str) -> str:
-    """A column's name as it stands in a printed formula: quoted, unless it cannot mislead."""
-    is_word = name.isidentifier() and not keyword.iskeyword(name)
-    return name if is_word and not callable(getattr(math, name, None)) else repr(name)
-
-
-def python_module(
-    inputs: int,
-    labels: Labels,
-    used: set[int],
-    statements: Iterable[str],
-    results: list[str],
-    memory: int | None = None,
-) -> str:
-    """The source of `model`, which returns a number for one result and a tuple for several.
-
-    It takes the user's columns; `used` are the numeric inputs that the statements read.
-    With a `memory`, whose parts the statements read and set as m0, m1, ..., it is the source of
-    `initial_state` and `step` instead. A policy also has `action`.
+    They take the user's columns, and give a number for one output and a tuple for several.
+    A policy also has `action`.
     """
-    # `ascii` escapes every kind of line break, so the user's words cannot leave their comment.
-    notes = [f"# x{index} is {name!a}" for index, name in enumerate(labels.inputs or ())]
-    if labels.classes and len(results) == 1:
-        notes.append(f"# the log-odds of {labels.classes[1]!a} against {labels.classes[0]!a}")
-    elif labels.classes:
-        notes.append(f"# the log-odds of each of {labels.classes!a} against the rest")
-    functions: dict[str, list[str]] = {}
-    if labels.actions:
-        results, action = labels.actions.python(results)
-        functions["action(outputs)"] = [f"return {action}"]
-    comments = [" ".join(note.splitlines()) for note in notes]
-    statements = [*_indicators(inputs, labels, used), *statements]
-    arguments = ", ".join(f"x{column}" for column in range(len(labels.levels(inputs))))
-    returned = ", ".join(results)
-    if memory is None:
-        functions = {
-            f"model({arguments})": [*comments, *statements, f"return {returned}"]
-        } | functions
+    lines, outputs = statements(program)
+    comments = _comments(program)
+    body = [*_indicators(program), *lines]
+    arguments = ", ".join(f"x{column}" for column in range(len(program.columns)))
+
+    parts = ["import math"]
+    if program.memory is None:
+        returned = ", ".join(outputs)
+        parts.append(_function(f"model({arguments})", [*comments, *body], returned))
     else:
-        state = str(tuple(f"m{n}" for n in range(memory))).replace("'", "")
-        returned = returned if len(results) == 1 else f"({returned})"
-        step = [*comments, f"{state} = state", *statements, f"return {state}, {returned}"]
-        start = [f"return {(0.0,) * memory}"]
-        functions = {"initial_state()": start, f"step(state, {arguments})": step} | functions
-    parts = ("\n    ".join([f"def {name}:", *body]) for name, body in functions.items())
-    return "\n\n\n".join(["import math", *parts]) + "\n"
+        zeros = _tuple(["0.0"] * program.memory)
+        state = _tuple([f"m{slot}" for slot in range(program.memory)])
+        returned = outputs[0] if len(outputs) == 1 else _tuple(outputs)
+        body = [*comments, f"{state} = state", *body]
+        parts.append(_function("initial_state()", [], zeros))
+        parts.append(_function(f"step(state, {arguments})", body, f"{state}, {returned}"))
+    for verdict in program.verdicts:
+        if not isinstance(verdict, LogOdds):
+            parts.append(_function("action(outputs)", [], _action(verdict)))
+    return "\n\n\n".join(parts) + "\n"
 
 
-def _indicators(inputs: int, labels: Labels, used: set[int]) -> list[str]:
+def _function(signature: str, body: list[str], returned: str) -> str:
+    return "\n    ".join([f"def {signature}:", *body, f"return {returned}"])
+
+
+def _tuple(items: list[str]) -> str:
+    return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
+
+
+def _comments(program: Program) -> list[str]:
+    """What the arguments and the outputs stand for."""
+    notes = []
+    if program.has_column_names:
+        notes = [f"x{column} is {name!a}" for column, name in enumerate(program.columns)]
+    for verdict in program.verdicts:
+        match verdict:
+            case LogOdds([_], classes):
+                notes.append(f"the log-odds of {classes[1]!a} against {classes[0]!a}")
+            case LogOdds(_, classes):
+                notes.append(f"the log-odds of each of {classes!a} against the rest")
+    # `!a` escapes every kind of line break in text, but a class may be an object with any repr.
+    return [f"# {' '.join(note.splitlines())}" for note in notes]
+
+
+def _indicators(program: Program) -> list[str]:
     """Statements that refuse an unknown category, and turn a known one into ones and zeros."""
-    sources, names = labels.sources(inputs), variables(inputs, labels)
-    indicators = [index for index in sorted(used) if sources[index].level is not None]
-    statements = []
-    for column in sorted({sources[index].column for index in indicators}):
-        statements += [
-            f"if x{column} not in {labels.levels(inputs)[column]!a}:",
+    if not any(program.levels):
+        return []
+    indicators = [step for step in program.steps if isinstance(step, Indicator)]
+    lines = []
+    for column in sorted({step.column for step in indicators}):
+        lines += [
+            f"if x{column} not in {program.levels[column]!a}:",
             f'    raise ValueError(f"x{column} is {{x{column}!r}}, which is no known category")',
         ]
-    for index in indicators:
-        column, level = sources[index]
-        statements.append(f"{names[index]} = float(x{column} == {level!a})")
-    return statements
+    for step in indicators:
+        lines.append(f"{variable(step)} = float(x{step.column} == {step.level!a})")
+    return lines
+
+
+def _action(verdict: DiscreteAction | ContinuousAction) -> str:
+    """An expression of `outputs`, which is a bare number if there is only one."""
+    several = len(verdict.sources) > 1
+    if isinstance(verdict, ContinuousAction):
+        return "list(outputs)" if several else "[outputs]"
+    largest = "outputs.index(max(outputs))" if several else "0"
+    return f"{verdict.first} + {largest}" if verdict.first else largest

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import jax
 
 from jaxevo.core.functions import NamedFunction, apply_chosen, look_up
+from jaxevo.export.printing import ENCLOSING, LOOSE
 
 MAX_ACTIVATIONS = 16
 STEEPNESS = 2.45  # NEAT's sigmoid(4.9 z), as a tanh
@@ -30,14 +31,24 @@ class Activation(NamedFunction):
     function: Callable = dataclasses.field(repr=False)
     python: str = dataclasses.field(repr=False)
 
+    @property
+    def binding(self) -> int:
+        """Tells printers which parentheses the Python form needs."""
+        return LOOSE
+
 
 @dataclasses.dataclass(frozen=True)
 class _BuiltIn(Activation):
-    """Its Python form suits a whole sum as the argument."""
+    """Its function takes the module first, and its Python form suits a whole sum as argument."""
 
     built_in: ClassVar[bool] = True
 
+    @property
+    def binding(self) -> int:
+        return ENCLOSING
+
     def __reduce__(self) -> tuple:
+        """Pickled by name, since a lambda cannot be."""
         return _built_in, (self.name,)
 
 
@@ -65,9 +76,10 @@ BUILT_IN: dict[str, Activation] = {
         _BuiltIn("identity", lambda _, z: z, "{0}"),
     )
 }
-STEEP_TANH, STEEP_SIGMOID, IDENTITY = (
-    BUILT_IN[name] for name in ("steep_tanh", "steep_sigmoid", "identity")
-)
+STEEP_TANH = BUILT_IN["steep_tanh"]
+STEEP_SIGMOID = BUILT_IN["steep_sigmoid"]
+TANH = BUILT_IN["tanh"]
+IDENTITY = BUILT_IN["identity"]
 
 
 def _built_in(name: str) -> Activation:
@@ -75,6 +87,7 @@ def _built_in(name: str) -> Activation:
 
 
 def resolve(activations: Iterable[str | Activation]) -> tuple[Activation, ...]:
+    """Looks names up, and checks the number of activations."""
     found = look_up(activations, Activation, BUILT_IN)
     if not 1 <= len(found) <= MAX_ACTIVATIONS:
         raise ValueError(f"there must be from 1 to {MAX_ACTIVATIONS} activations, not {len(found)}")
@@ -83,4 +96,5 @@ def resolve(activations: Iterable[str | Activation]) -> tuple[Activation, ...]:
 
 def activate(activations: tuple[Activation, ...], kinds: Any, sums: jax.Array) -> jax.Array:
     """In the search: each sum under the activation that `kinds` indexes, if there is a choice."""
-    return apply_chosen(activations, 0 if kinds is None else kinds, [sums], sums)
+    choices = 0 if kinds is None else kinds
+    return apply_chosen(activations, choices, arguments=[sums], value=sums)

@@ -11,18 +11,28 @@ from jaxevo.core.functions import name_reader
 from jaxevo.core.model import Model
 from jaxevo.core.task import Width
 from jaxevo.data.labels import Labels
-from jaxevo.export import printing
-from jaxevo.export import python as export
+from jaxevo.export import symbolic
+from jaxevo.export.lowering import Lowering
+from jaxevo.export.program import Apply, AsNumber, Constant, IsNonzero, Program, Truth
 from jaxevo.schema import saved_as
 from jaxevo.settings import Between, Finite, check
 from jaxevo.trees.expression.primitives import BUILT_IN, Primitive
-from jaxevo.trees.expression.symbols import Input, Symbol, Symbols, fold
+from jaxevo.trees.expression.symbols import Input, Symbol, Symbols, arity, fold
 
 
 @saved_as("tree", "inputs", "symbols", "boolean", "labels")
 @dataclasses.dataclass(frozen=True, repr=False)
 class Tree(Model):
-    """An expression in prefix order for each output. A Boolean one reads all but 0 as true."""
+    """An evolved formula. Call it on rows of inputs, print it, export it or save it.
+
+    A run gives one as `result.best`, and `jaxevo.load` reads one from a file.
+
+    Args:
+        inputs: the number of numeric inputs. A column of categories gives one for each level.
+        symbols: primitives, inputs and constants: an expression in prefix order for each output.
+        boolean: whether it computes with truths. It then reads all but 0 as true, and gives 1 or 0.
+        labels: what the inputs and outputs mean: columns, categories, classes and actions.
+    """
 
     kind: ClassVar[str] = "tree"
     inputs: int
@@ -32,11 +42,12 @@ class Tree(Model):
 
     @functools.cached_property
     def outputs(self) -> int:  # type: ignore[override]
+        """The number of expressions. Each symbol is the root of one, or else an argument."""
         return self.size - sum(s.arity for s in self.symbols if isinstance(s, Primitive))
 
     @property
     def size(self) -> int:
-        """Operators, variables and constants."""
+        """The number of operators, variables and constants."""
         return len(self.symbols)
 
     def used_inputs(self) -> set[int]:
@@ -48,97 +59,64 @@ class Tree(Model):
     def compute(
         self, columns: list[Any], watch: Callable[[Any], None] = lambda _: None
     ) -> list[Any]:
-        """`watch` is shown each subtree's value, from the last symbol to the first."""
-        xp, dtype = columns[0].__array_namespace__(), columns[0].dtype
+        """The bare arithmetic of a call, which gives an array for each output.
+
+        Args:
+            columns: an array for each input. All are NumPy's, or all are JAX's.
+            watch: is shown each subtree's value, from the last symbol to the first.
+        """
+        xp = columns[0].__array_namespace__()
+        dtype = columns[0].dtype
 
         def seen(value: Any) -> Any:
             watch(value)
             return value
 
+        def variable(column: int) -> Any:
+            return seen(columns[column] != 0 if self.boolean else columns[column])
+
+        def constant(value: float) -> Any:
+            return seen(xp.asarray(value, bool if self.boolean else dtype))
+
         def apply(primitive: Primitive, arguments: list[Any]) -> Any:
             value = primitive.apply(xp, *arguments)
             if self.boolean or (xp is np and np.isfinite(value).all()):
                 return seen(value)
-            return seen(value + 0 * value)  # infinite is undefined
+            return seen(value + 0 * value)  # turns infinity into NaN, since both are undefined
 
         with np.errstate(all="ignore"):
-            results = fold(
-                self.symbols,
-                lambda column: seen(columns[column] != 0 if self.boolean else columns[column]),
-                lambda value: seen(xp.asarray(value, bool if self.boolean else dtype)),
-                apply,
-            )
+            results = fold(self.symbols, variable, constant, apply)
         return [xp.asarray(result, dtype) for result in results]
 
-    def to_python(self) -> str:
-        names, writer = export.variables(self.inputs, self.labels), printing.PythonWriter()
-        constant = printing.truth if self.boolean else printing.number
-        phrases = fold(self.symbols, lambda c: printing.atom(names[c]), constant, writer.apply)
-        results = [phrase.text for phrase in phrases]
-        used = self.used_inputs()
+    def to_program(self) -> Program:
+        program = Lowering(self.inputs, self.labels)
+        inputs = program.read(self.used_inputs())
         if self.boolean:
-            writer.statements[:0] = [f"{names[n]} = {names[n]} != 0" for n in sorted(used)]
-            results = [f"int({result})" for result in results]
-        return export.python_module(self.inputs, self.labels, used, writer.statements, results)
+            inputs = {index: program.add(IsNonzero(step)) for index, step in inputs.items()}
 
-    @printing.within_sympys_depth()
+        def constant(value: float) -> int:
+            return program.add(Truth(bool(value)) if self.boolean else Constant(value))
+
+        def apply(primitive: Primitive, sources: list[int]) -> int:
+            return program.add(Apply(primitive, sources))
+
+        outputs = fold(self.symbols, inputs.__getitem__, constant, apply)
+        if self.boolean:
+            outputs = [program.add(AsNumber(output)) for output in outputs]
+        return program.finish(outputs)
+
     def to_sympy(self) -> Any:
         """A SymPy expression in the user's column names, or a tuple of one for each output.
 
         A primitive of the user's own appears as an undefined function. A category is a symbol
         that stands for 1 or 0, with a name such as (site == 'north').
+        Raises ValueError if the tree is too deep for SymPy.
         """
-        import sympy
+        return symbolic.to_sympy(self.to_program())
 
-        def constant(value: float) -> Any:
-            if self.boolean:
-                return sympy.true if value else sympy.false
-            return (
-                sympy.Integer(int(value))
-                if value.is_integer() and abs(value) < 1e6
-                else sympy.Float(repr(value), 17)
-            )
-
-        def apply(primitive: Primitive, arguments: list[Any]) -> Any:
-            if primitive.name in BUILT_IN:
-                return primitive.apply(sympy, *arguments)
-            return sympy.Function(primitive.name)(*arguments)
-
-        names = self.input_names
-        results = fold(self.symbols, lambda c: sympy.Symbol(names[c]), constant, apply)
-        return results[0] if self.outputs == 1 else sympy.Tuple(*results)
-
-    @printing.within_sympys_depth()
     def to_latex(self) -> str:
         """The SymPy form as LaTeX, in which the user's column names are text."""
-        import sympy
-
-        names, columns = {}, self.columns
-        sources = self.labels.sources(self.inputs)
-        for name, (column, level) in zip(self.input_names, sources, strict=True):
-            text = printing.latex_text(columns[column])
-            if level is not None:  # Iverson's bracket
-                text = f"\\left[{text} = {printing.latex_text(str(level))}\\right]"
-            if level is not None or self.labels.inputs:
-                names[sympy.Symbol(name)] = text
-        short = {n: sympy.Float(repr(float(n)), "") for n in self.to_sympy().atoms(sympy.Float)}
-        return sympy.latex(self.to_sympy().xreplace(short), symbol_names=names)
-
-    def __str__(self) -> str:
-        names = export.input_names(self.inputs, self.labels, quote=True)
-        if self.boolean:
-            return "\n".join(
-                fold(
-                    self.symbols,
-                    lambda column: names[column],
-                    lambda value: str(int(value)),
-                    lambda primitive, arguments: f"{primitive.name}({', '.join(arguments)})",
-                )
-            )
-        phrases = fold(
-            self.symbols, lambda c: printing.atom(names[c]), printing.number, printing.display
-        )
-        return "\n".join(phrase.text for phrase in phrases)
+        return symbolic.to_latex(self.to_program())
 
     def __repr__(self) -> str:
         return f"Tree(inputs={self.inputs}, outputs={self.outputs}, size={self.size})"
@@ -154,10 +132,17 @@ class Tree(Model):
 
     @classmethod
     def from_record(cls, record: dict[str, Any], own: Iterable[Primitive]) -> "Tree":
-        inputs, boolean = record["inputs"], record["boolean"]
+        """The reverse of `to_record`, as `jaxevo.load` uses it. The labels are not read.
+
+        Args:
+            record: a saved file's contents, every part of which is checked.
+            own: the user's own primitives, which it may name.
+        """
+        inputs = record["inputs"]
+        boolean = record["boolean"]
         check("inputs", inputs, Width)
         check("boolean", boolean, bool)
-        named = name_reader(own, Primitive, BUILT_IN)
+        primitive_named = name_reader(own, Primitive, BUILT_IN)
 
         def read(plain: Any) -> Symbol:
             if isinstance(plain, dict):
@@ -166,13 +151,14 @@ class Tree(Model):
             if not isinstance(plain, str):
                 check("a constant", plain, Finite)
                 return float(plain)
-            if named(plain).boolean != boolean:
+            primitive = primitive_named(plain)
+            if primitive.boolean != boolean:
                 raise ValueError(f"{plain} cannot be in a {'Boolean' if boolean else 'real'} tree")
-            return named(plain)
+            return primitive
 
         symbols = tuple(map(read, record["symbols"]))
-        arities = [symbol.arity if isinstance(symbol, Primitive) else 0 for symbol in symbols]
-        stack_heights = np.cumsum(1 - np.array(arities[::-1], int))
+        # In `fold`, each symbol takes its arguments from a stack, and leaves one value there.
+        stack_heights = np.cumsum([1 - arity(symbol) for symbol in reversed(symbols)])
         if not symbols or stack_heights.min() < 1 or stack_heights[-1] != record["outputs"]:
             raise ValueError("its symbols do not form a whole tree for each output")
         return cls(inputs, symbols, boolean)

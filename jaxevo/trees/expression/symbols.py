@@ -12,11 +12,17 @@ Value = TypeVar("Value")
 
 @saved_as("input", "column")
 class Input(NamedTuple):
+    """A leaf that reads one of the numeric inputs."""
+
     column: int
 
 
 Symbol = Primitive | Input | float
 Symbols = tuple[Symbol, ...]
+
+
+def arity(symbol: Symbol) -> int:
+    return symbol.arity if isinstance(symbol, Primitive) else 0
 
 
 def fold(
@@ -25,7 +31,17 @@ def fold(
     constant: Callable[[float], Value],
     apply: Callable[[Primitive, list[Value]], Value],
 ) -> list[Value]:
-    """Computes from the leaves up, without recursion. Returns the result of each expression."""
+    """Computes from the last symbol to the first, without recursion.
+
+    Args:
+        symbols: one expression, or several that follow one another.
+        variable: gives an input's value, from its column.
+        constant: gives a constant's value.
+        apply: gives a primitive's value, from those of its arguments.
+
+    Returns:
+        The value of each expression.
+    """
     stack: list[Value] = []
     for symbol in reversed(symbols):
         if isinstance(symbol, Primitive):
@@ -39,6 +55,11 @@ def fold(
 
 def expressions(symbols: Symbols) -> list[Symbols]:
     """Each of several that follow one another."""
-    sizes = fold(symbols, lambda _: 1, lambda _: 1, lambda _, arguments: 1 + sum(arguments))
+    sizes = fold(
+        symbols,
+        variable=lambda _: 1,
+        constant=lambda _: 1,
+        apply=lambda _, arguments: 1 + sum(arguments),
+    )
     ends = itertools.accumulate(sizes)
     return [symbols[end - size : end] for size, end in zip(sizes, ends, strict=True)]
