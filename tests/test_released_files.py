@@ -1,6 +1,6 @@
 """Files that a released version wrote must open, whole, in every later one.
 
-A folder holds the files of one format version. Checkpoints have only version 1.
+A folder holds the files of one format version. See saved_searches.py for more checkpoints.
 To add a new version's models: python -m tests.test_released_files tests/released/VERSION
 """
 

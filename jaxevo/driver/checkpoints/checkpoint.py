@@ -71,6 +71,8 @@ class Checkpoint:
         self._seconds = seconds
         self._due = -math.inf
         self._header = self._describe()
+        if saved is not None:  # the defaults of a search are those that it began under
+            self._header.identity["defaults"] |= saved.identity["defaults"]
         self._catalogue = Catalogue(algorithm, state)
         self._claim = Claim(self.path)
         self._interruptions = Interruptions()
