@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 from jaxevo.cli import main as cli
-from jaxevo.cli import reading, selecting
+from jaxevo.cli.preparing import selecting
+from jaxevo.cli.reading.sheet import read
 
 _INPUTS = np.random.default_rng(0).uniform(1, 9, (40, 2)).round(2)
 ROWS = [(f"{a:.2f}", f"{b:.2f}", f"{2 * a * b + 1:.4f}") for a, b in _INPUTS]
@@ -57,7 +58,7 @@ def selected(table, *options, target="Push"):
     """What a fit would be given."""
     write(table)
     parsed = cli._parser().parse_args(["fit", "t.csv", "--target", target, *options])
-    return selecting.select(reading.read(parsed, [target]), parsed)
+    return selecting.select(read(parsed, [target]), parsed)
 
 
 def with_column(name, cells):

@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from jaxevo.cli import formats
+from jaxevo.cli.reading import formats
 from tests.commands import CLEAN, in_a_folder, selected, workbook  # noqa: F401
 
 FRAME = pd.read_csv(io.StringIO(CLEAN), dtype=object).astype(float)

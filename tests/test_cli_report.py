@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import jaxevo
-from jaxevo.cli import judging, splitting
+from jaxevo.cli.judging.figures import judge
+from jaxevo.cli.preparing import splitting
 from jaxevo.data.labels import Labels
 from jaxevo.trees.expression.algebra import ADD, DIV, MUL, SUB
 from jaxevo.trees.expression.symbols import Input
@@ -60,7 +61,7 @@ def test_a_mistyped_cell_among_the_held_out_rows_is_named_and_does_not_rule(colu
 def test_a_pole_of_the_model_is_not_blamed_on_the_row():
     data, testing = selected(noisy_line()), np.arange(200) < 50
     pole = (ADD, *LINE.symbols, DIV, 1e-6, SUB, Input(0), float(data.inputs.a.iloc[0]) + 1e-9)
-    verdict = judging.judge(Tree(2, pole, labels=LINE.labels), data, testing, NO_ROWS, None)
+    verdict = judge(Tree(2, pole, labels=LINE.labels), data, testing, NO_ROWS, None)
     assert verdict["outliers"] == []
     assert verdict["test"]["r2"] < -100
 
@@ -68,7 +69,7 @@ def test_a_pole_of_the_model_is_not_blamed_on_the_row():
 def test_rows_that_the_fit_set_aside_are_named_by_their_lines():
     table, testing = noisy_line(), np.arange(200) < 50
     table.loc[57, "Push"] = 1000
-    verdict = judging.judge(LINE, selected(table), testing, np.array([7]), None)
+    verdict = judge(LINE, selected(table), testing, np.array([7]), None)
     assert [(row["line"], row["value"]) for row in verdict["outliers"]] == [(59, 1000)]
     assert min(verdict["train"]["r2"], verdict["baselines"]["linear"]["r2"]) > 0.97
 

@@ -9,8 +9,12 @@ from typing import Any
 import numpy as np
 
 from jaxevo.algorithms.gp import GP
-from jaxevo.cli import files, judging, reading, report, splitting
-from jaxevo.cli.selecting import select
+from jaxevo.cli import files
+from jaxevo.cli.judging import report
+from jaxevo.cli.judging.figures import judge
+from jaxevo.cli.preparing import splitting
+from jaxevo.cli.preparing.selecting import select
+from jaxevo.cli.reading.sheet import read
 from jaxevo.estimators import supervised
 from jaxevo.settings import Seed, check
 from jaxevo.starting import INTERRUPTED
@@ -19,7 +23,7 @@ from jaxevo.starting import INTERRUPTED
 def fit(options: argparse.Namespace) -> int:
     """Reads, fits, saves and reports. Returns the command's status."""
     check("seed", options.seed, Seed)
-    data = select(reading.read(options, [options.target]), options)
+    data = select(read(options, [options.target]), options)
     if options.all_rows:
         split = splitting.nothing(data, "--all-rows asks")
     else:
@@ -41,7 +45,7 @@ def fit(options: argparse.Namespace) -> int:
     model = estimator.best_
     files.write(options, model, estimator.history_)  # first, so that nothing below can cost them
 
-    verdict = judging.judge(model, data, testing, estimator.outliers_, options.loss)
+    verdict = judge(model, data, testing, estimator.outliers_, options.loss)
     summary = {
         "target": y.name,
         "task": "classification" if data.classify else "regression",

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxevo.cli import reading
-from jaxevo.cli.grid import lines_of, plain
+from jaxevo.cli.reading.grid import lines_of, plain
+from jaxevo.cli.reading.sheet import Sheet, read
 from jaxevo.core.model import Model
 from jaxevo.data.labels import Level
 from jaxevo.loading import load
@@ -18,7 +18,7 @@ from jaxevo.loading import load
 def predict(options: argparse.Namespace) -> int:
     """Writes one line for each row of the table, which is empty where there is no prediction."""
     model = load(options.model)
-    sheet = reading.read(options, model.columns)
+    sheet = read(options, model.columns)
     for note in sheet.left_out:
         print(f"jaxevo: left out {note}", file=sys.stderr)
     x, unknown = _inputs(model, sheet)
@@ -50,7 +50,7 @@ def predict(options: argparse.Namespace) -> int:
     return 0
 
 
-def _inputs(model: Model, sheet: reading.Sheet) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+def _inputs(model: Model, sheet: Sheet) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """All the model's columns, with NaN in those it does not use; and the unknown categories."""
     columns: dict[str, Any] = {}
     unknown = {}
@@ -69,9 +69,7 @@ def _inputs(model: Model, sheet: reading.Sheet) -> tuple[pd.DataFrame, dict[str,
     return pd.DataFrame(columns, sheet.cells.index), unknown
 
 
-def _categories(
-    sheet: reading.Sheet, name: str, levels: tuple[Level, ...]
-) -> tuple[pd.Series, np.ndarray]:
+def _categories(sheet: Sheet, name: str, levels: tuple[Level, ...]) -> tuple[pd.Series, np.ndarray]:
     """Each cell's level, in any spelling that tells which it is; and the cells that have none."""
     spellings = [plain(str(level)) for level in levels]
 

@@ -12,11 +12,11 @@ from jaxevo.data.labels import Labels
 from jaxevo.data.units import Scaling, Units
 from jaxevo.device.backend import Backend
 from jaxevo.device.tracing import Fingerprint
-from jaxevo.problems.brax_simulator import Brax
-from jaxevo.problems.gymnax_simulator import Gymnax
-from jaxevo.problems.host_simulator import Gymnasium
 from jaxevo.problems.noisy import Episodes, Noisy
-from jaxevo.problems.stock import Snapshot
+from jaxevo.problems.simulators.brax import Brax
+from jaxevo.problems.simulators.gymnax import Gymnax
+from jaxevo.problems.simulators.host import Gymnasium
+from jaxevo.problems.simulators.stock import Snapshot
 from jaxevo.settings import Count, check
 
 _FEW_INPUTS = 6  # more than these are scaled down in proportion

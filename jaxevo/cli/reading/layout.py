@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxevo.cli import numerals, totals
-from jaxevo.cli.grid import Grid, are_written, plain, without
+from jaxevo.cli.reading import numerals, totals
+from jaxevo.cli.reading.grid import Grid, are_written, plain, without
 
 HEADER_LINES = 100  # the header is among so many filled lines
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxevo.core.population import Models
 from jaxevo.device.backend import Backend
-from jaxevo.problems.spaces import actions_in, is_a
+from jaxevo.problems.simulators.spaces import actions_in, is_a
 
 ENDLESS = 100_000  # steps, after which an episode without a stated limit is taken to have no end
 _IDLE = -1  # in place of a lane's episode

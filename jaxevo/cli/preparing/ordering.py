@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from jaxevo.cli.selecting import Selection
+from jaxevo.cli.preparing.selecting import Selection
 
 _FEWEST_ROWS = 20  # to tell likeness from chance
 _MOST_ROWS = 50_000

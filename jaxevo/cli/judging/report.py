@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.cli import identifiers
-from jaxevo.cli.judging import Figures
-from jaxevo.cli.selecting import Selection
+from jaxevo.cli.judging.figures import Figures
+from jaxevo.cli.preparing import identifiers
+from jaxevo.cli.preparing.selecting import Selection
 from jaxevo.core.model import Model
 from jaxevo.trees.tree import Tree
 

@@ -12,8 +12,8 @@ import clevercsv
 import numpy as np
 from bs4.dammit import UnicodeDammit
 
-from jaxevo.cli import numerals
-from jaxevo.cli.grid import Grid, columns_of
+from jaxevo.cli.reading import numerals
+from jaxevo.cli.reading.grid import Grid, columns_of
 from jaxevo.cli.table_options import SEPARATORS
 
 # Tried in turn, after a byte-order mark. A table has too few words for a statistical guess.

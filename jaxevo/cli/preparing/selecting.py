@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from jaxevo.cli import identifiers, numerals
-from jaxevo.cli.grid import lines_of, plain
-from jaxevo.cli.reading import Sheet
+from jaxevo.cli.preparing import identifiers
+from jaxevo.cli.reading import numerals
+from jaxevo.cli.reading.grid import lines_of, plain
+from jaxevo.cli.reading.sheet import Sheet
 from jaxevo.data import frames
 
 FEWEST_ROWS = 3

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxevo.cli import baselines
-from jaxevo.cli.selecting import Selection
+from jaxevo.cli.judging import baselines
+from jaxevo.cli.preparing.selecting import Selection
 from jaxevo.core.model import Model
 
 Figures = dict[str, Any]

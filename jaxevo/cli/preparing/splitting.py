@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxevo.cli import ordering
-from jaxevo.cli.selecting import Selection
+from jaxevo.cli.preparing import ordering
+from jaxevo.cli.preparing.selecting import Selection
 
 HELD_OUT = 0.25
 FEWEST_DISTINCT = 8

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from jaxevo.cli import numerals
+from jaxevo.cli.reading import numerals
 
 _TOTAL = (
     r"(?:(?:.* )?(?:sub-?)?total[se]?(?:[ :(].*)?"

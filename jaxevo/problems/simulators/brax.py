@@ -10,9 +10,9 @@ import numpy as np
 from jax import lax
 
 from jaxevo.data.actions import Bounds
-from jaxevo.problems.device_simulators import DeviceSimulator
-from jaxevo.problems.dynamics import Dynamics, State
-from jaxevo.problems.spaces import is_a
+from jaxevo.problems.simulators.device import DeviceSimulator
+from jaxevo.problems.simulators.dynamics import Dynamics, State
+from jaxevo.problems.simulators.spaces import is_a
 
 DEFAULT_STEPS = 1000
 

@@ -12,8 +12,8 @@ import pyarrow.parquet
 import python_calamine as calamine
 from xopen import xopen
 
-from jaxevo.cli import delimited
-from jaxevo.cli.grid import TEXT, Grid, columns_of
+from jaxevo.cli.reading import delimited
+from jaxevo.cli.reading.grid import TEXT, Grid, columns_of
 
 MAX_BYTES = 2 * 10**9  # once decompressed
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how such files begin

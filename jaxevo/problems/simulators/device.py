@@ -15,8 +15,8 @@ from jaxevo.data.actions import Actions
 from jaxevo.data.units import Scaling
 from jaxevo.device.backend import Backend
 from jaxevo.device.tracing import Fingerprint
-from jaxevo.problems.dynamics import Dynamics, State
 from jaxevo.problems.rollout import roll_out
+from jaxevo.problems.simulators.dynamics import Dynamics, State
 
 _RESETS_AT_ONCE = 32  # a fixed number, so that resetting compiles once
 

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo.data.actions import Actions
-from jaxevo.problems.device_simulators import DeviceSimulator
-from jaxevo.problems.dynamics import Dynamics
-from jaxevo.problems.spaces import actions_in
+from jaxevo.problems.simulators.device import DeviceSimulator
+from jaxevo.problems.simulators.dynamics import Dynamics
+from jaxevo.problems.simulators.spaces import actions_in
 
 
 class _Episode(NamedTuple):

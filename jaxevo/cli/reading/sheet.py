@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from jaxevo.cli import formats, layout, numerals
-from jaxevo.cli.grid import Grid, lines_of, plain, without
+from jaxevo.cli.reading import formats, layout, numerals
+from jaxevo.cli.reading.grid import Grid, lines_of, plain, without
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Adapters through which `Control` plays in the environments of Brax, gymnax and Gymnasium."""
