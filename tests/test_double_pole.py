@@ -7,7 +7,8 @@ from jaxevo import NNDT, evolve, problems
 from jaxevo.device import fastmath
 from jaxevo.device.precision import float64
 from jaxevo.networks.population import Networks
-from jaxevo.problems.double_pole import INPUT_SCALES, Cart, push
+from jaxevo.problems.double_pole import INPUT_SCALES
+from jaxevo.problems.pole_physics import Cart, push
 from tests.helpers import CPU, GPU_SCHEDULE, exported
 from tests.reference import pole
 from tests.reference.networks import as_genomes

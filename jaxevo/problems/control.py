@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxevo.core.population import Models
 from jaxevo.core.task import Task
-from jaxevo.data.actions import Bounds
+from jaxevo.data.actions import Actions, Bounds
 from jaxevo.data.labels import Labels
 from jaxevo.data.units import Scaling, Units
 from jaxevo.device.backend import Backend
@@ -20,6 +20,14 @@ from jaxevo.problems.simulators.stock import Snapshot
 from jaxevo.settings import Count, check
 
 _FEW_INPUTS = 6  # more than these are scaled down in proportion
+_NO_LIMIT = 1e6  # some environments write "no limit" as a range at least this wide
+# The episodes that measure the inputs. Each random action is held for a few steps, as jitter alone
+# would hardly move a heavy body.
+_RANDOM_EPISODES = 32
+_RANDOM_ACTIONS = 16
+_STEPS_HELD = 8
+
+Simulator = Gymnax | Brax | Gymnasium
 
 
 class Control(Noisy):
@@ -49,13 +57,15 @@ class Control(Noisy):
         check("episodes", episodes, Episodes)
         check("steps", steps, Count | None)
         check("trials", trials, Episodes | None)
-        env, params = env if isinstance(env, tuple) else (env, params)
+        if isinstance(env, tuple):
+            env, params = env
         self._given = env, params, steps
         self._on_host = isinstance(self._simulator, Gymnasium)
-        self.episodes, self.trials = episodes, trials or (64 if self._on_host else 256)
+        self.episodes = episodes
+        self.trials = trials or (64 if self._on_host else 256)
 
     @functools.cached_property
-    def _simulator(self) -> Gymnax | Brax | Gymnasium:
+    def _simulator(self) -> Simulator:
         self._snapshot = Snapshot(*self._given)
         return _simulator(*self._given)
 
@@ -65,13 +75,16 @@ class Control(Noisy):
 
     def prepare(self) -> None:
         """The environment may read variables that have changed since the last run."""
-        if isinstance(last := self._simulator, Gymnasium):
+        last = self._simulator
+        if isinstance(last, Gymnasium):
             return
-        if self._snapshot.vouches_for(snapshot := Snapshot(*self._given)):
+        snapshot = Snapshot(*self._given)
+        if self._snapshot.vouches_for(snapshot):
             return
-        if not last.is_like(present := _simulator(*self._given)):
+        present = _simulator(*self._given)
+        if not last.is_like(present):
             self._simulator = present
-            vars(self).pop("_units", None)
+            vars(self).pop("_units", None)  # they are measured again on their next use
         self._snapshot = snapshot
 
     def __getstate__(self) -> dict[str, Any]:
@@ -81,34 +94,14 @@ class Control(Noisy):
 
     @property
     def task(self) -> Task:
-        return Task(
-            len(self._units.inputs.scales), len(self._units.outputs.scales), units=self._units
-        )
+        units = self._units
+        return Task(len(units.inputs.scales), len(units.outputs.scales), units=units)
 
     @functools.cached_property
     def _units(self) -> Units:
-        """Each input is divided by its size under random actions."""
         actions = self._simulator.actions
-        shifts, scales = np.zeros(actions.outputs), np.ones(actions.outputs)
-        # One action starts out at its limits half the time. Many start gently, as a body that
-        # flails only learns that falling over ends the cost.
-        if isinstance(actions, Bounds):
-            for n, (low, high) in enumerate(zip(actions.low, actions.high, strict=True)):
-                if 0 < high - low < 1e6:  # some environments write "no limit" as a huge one
-                    shifts[n], scales[n] = (low + high) / 2, (high - low) / actions.outputs
-        outputs = Scaling(shifts, scales)
-        # Held for a few steps each, as jitter alone would hardly move a heavy body.
-        noise = np.random.default_rng(0).uniform(-1, 1, (16, 32, actions.outputs)).repeat(8, 0)
-        noise *= actions.outputs
-        seen = self._simulator.explore(actions.choose(np, outputs.undo(noise)))
-        seen = seen[np.isfinite(seen).all(1)]
-        if not len(seen):
-            raise ValueError("every observation of this environment holds NaN or infinity")
-        squares = np.einsum("ij,ij->j", seen, seen, dtype=np.float64)  # pictures are not copied
-        # A sum over many inputs would otherwise hold every action at one of its limits.
-        sizes = np.sqrt(squares / len(seen)) * max(1, seen.shape[1] / _FEW_INPUTS)
-        sizes = np.array([float(f"{size:.2g}") for size in sizes])  # as they will be printed
-        inputs = Scaling(np.zeros(len(sizes)), np.where(sizes > 1e-12, sizes, 1))
+        outputs = _output_scaling(actions)
+        inputs = _input_scaling(self._simulator, outputs)
         return Units(inputs, outputs, Labels(actions=actions))
 
     def backend(self) -> Backend:
@@ -122,7 +115,7 @@ class Control(Noisy):
         return self._simulator.play(models, seeds, backend)
 
 
-def _simulator(env: Any, params: Any, steps: int | None) -> Gymnax | Brax | Gymnasium:
+def _simulator(env: Any, params: Any, steps: int | None) -> Simulator:
     """Environments are known by their methods, so that none of their packages is needed."""
     if hasattr(env, "default_params"):
         return Gymnax(env, params, steps)
@@ -136,3 +129,35 @@ def _simulator(env: Any, params: Any, steps: int | None) -> Gymnax | Brax | Gymn
         "Control takes gymnax.make(name), brax.envs.get_environment(name) or a vector environment"
         f" such as gymnasium.make_vec(name, num_envs=64), not {env!r}"
     )
+
+
+def _output_scaling(actions: Actions) -> Scaling:
+    """A lone action starts out at its limits half the time. Each of many starts nearer its middle.
+
+    A body that flails only learns that falling over ends the cost.
+    """
+    shifts = np.zeros(actions.outputs)
+    scales = np.ones(actions.outputs)
+    if isinstance(actions, Bounds):
+        for n, (low, high) in enumerate(zip(actions.low, actions.high, strict=True)):
+            if 0 < high - low < _NO_LIMIT:
+                shifts[n] = (low + high) / 2
+                scales[n] = (high - low) / actions.outputs
+    return Scaling(shifts, scales)
+
+
+def _input_scaling(simulator: Simulator, outputs: Scaling) -> Scaling:
+    """Each input is divided by its root mean square under random actions."""
+    actions = simulator.actions
+    shape = _RANDOM_ACTIONS, _RANDOM_EPISODES, actions.outputs
+    noise = np.random.default_rng(0).uniform(-1, 1, shape).repeat(_STEPS_HELD, axis=0)
+    noise *= actions.outputs  # so that it reaches the limits after all
+    seen = simulator.explore(actions.choose(np, outputs.undo(noise)))
+    seen = seen[np.isfinite(seen).all(1)]
+    if not len(seen):
+        raise ValueError("every observation of this environment holds NaN or infinity")
+    squares = np.einsum("ij,ij->j", seen, seen, dtype=np.float64)  # pictures are not copied
+    # A sum over many inputs would otherwise hold every action at one of its limits.
+    sizes = np.sqrt(squares / len(seen)) * max(1, seen.shape[1] / _FEW_INPUTS)
+    sizes = np.array([float(f"{size:.2g}") for size in sizes])  # as they will be printed
+    return Scaling(shifts=np.zeros(len(sizes)), scales=np.where(sizes > 1e-12, sizes, 1))

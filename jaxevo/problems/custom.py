@@ -24,9 +24,16 @@ from jaxevo.settings import check
 class Custom(Noisy):
     """Maximises `fitness(model, key)`, a JAX function of one model that returns one number.
 
-    `model(x)` maps [..., inputs] to unbounded [..., outputs]. Any sign and scale of fitness works,
-    and NaN ranks last. A function that uses its key is noisy: a generation then shares `episodes`
-    keys, champions are chosen on `trials` others, and their fitness is the mean on 100 more.
+    A function that uses its key is noisy. Its champion's fitness is then the mean over 100 keys
+    that the search never saw.
+
+    Args:
+        fitness: in it, `model(x)` maps [..., inputs] to unbounded [..., outputs]. Any sign and
+            scale of result works, and NaN ranks last.
+        inputs: the numbers that a model reads.
+        outputs: the numbers that it gives.
+        episodes: if it is noisy, the keys for each model in each generation. All get the same ones.
+        trials: if it is noisy, the fixed keys on which champions are chosen.
 
     >>> x = jnp.linspace(-1, 1, 21)[:, None]
     >>> problem = Custom(lambda model, key: -jnp.mean((model(x) - x**2) ** 2), inputs=1, outputs=1)
@@ -45,8 +52,10 @@ class Custom(Noisy):
             raise TypeError(f"fitness must be a function of a model and a key, not {fitness!r}")
         check("episodes", episodes, Episodes)
         check("trials", trials, Episodes)
-        self.fitness, self._task = fitness, Task(inputs, outputs)
-        self._episodes_if_noisy, self.trials = episodes, trials
+        self.fitness = fitness
+        self.trials = trials
+        self._task = Task(inputs, outputs)
+        self._episodes_if_noisy = episodes
         self._traced = trace(fitness, self._task)
         first = self.fingerprint
         self.prepare()
@@ -97,7 +106,9 @@ class Custom(Noisy):
 
     def _play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
         def work_bytes(slots: int) -> int:
-            return 4 * self._traced.largest + 12 * self._traced.rows * (slots + self.task.outputs)
+            for_the_function = 4 * self._traced.largest  # a few arrays as large as its largest
+            for_the_model = 12 * self._traced.rows * (slots + self.task.outputs)  # three float32s
+            return for_the_function + for_the_model
 
         score = _Score(self, self._traced, backend.gpu_schedule)
         sizes = models.sizes.astype(np.int32)

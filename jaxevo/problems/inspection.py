@@ -43,6 +43,8 @@ class _StandIn(Individual):
 @jax.tree_util.register_static
 @dataclasses.dataclass(eq=False)
 class _Shapes:
+    """In place of a padded model. It notes how many rows it is given."""
+
     outputs: int
     memory: int = 1
     most_rows: int = 1
@@ -54,10 +56,11 @@ class _Shapes:
 
 
 def trace(fitness: Callable, task: Task) -> Traced:
+    """Raises an error that says what to change, if the function will not serve."""
     shapes = _Shapes(task.outputs)
 
     def call(size: jax.Array, key: jax.Array) -> Any:
-        return fitness(_StandIn(shapes, size, task.inputs, False), key)
+        return fitness(_StandIn(shapes, size, task.inputs, gpu_schedule=False), key)
 
     try:
         traced, result = jax.make_jaxpr(call, return_shape=True)(1, jax.random.key(0))
@@ -72,4 +75,9 @@ def trace(fitness: Callable, task: Task) -> Traced:
         )
     made = (array.aval for equation in equations(traced.jaxpr) for array in equation.outvars)
     largest = max((4 * getattr(array, "size", 0) for array in made), default=0)
-    return Traced(Fingerprint(traced), reads(traced, -1), shapes.most_rows, largest)
+    return Traced(
+        fingerprint=Fingerprint(traced),
+        uses_key=reads(traced, -1),  # its last argument
+        rows=shapes.most_rows,
+        largest=largest,
+    )

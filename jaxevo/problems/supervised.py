@@ -1,7 +1,7 @@
 """Predicting one column of a table from the others."""
 
 import dataclasses
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +14,12 @@ from jaxevo.core.task import Task
 from jaxevo.data import float32, frames
 from jaxevo.data.labels import Labels
 from jaxevo.settings import Between, check
-from jaxevo.tables import charges
-from jaxevo.tables.losses import LOSSES
+from jaxevo.tables import charges, losses
 from jaxevo.tables.real import RealTable
 
 MAX_CLASSES = 100
 MAX_ROWS = 100_000_000
+_FOR_A_NODE = 2  # the misfit that an exact fit must gain for each node that is not a constant
 
 
 class Supervised(TableProblem):
@@ -33,7 +33,8 @@ class Supervised(TableProblem):
         return Task(self.table.x.shape[1], self.table.y.shape[1], table=self.table)
 
     def confirm(self, model: Model, alone: Models) -> tuple[float, bool]:
-        return self.champion(model)[1:]
+        champion = self.champion(model)
+        return champion.fitness, champion.solved
 
     def champion(self, model: Model) -> Champion:
         """A model with the fitness of its own predictions on every row."""
@@ -42,21 +43,33 @@ class Supervised(TableProblem):
 
     def _is_beyond_luck(self, model: Model) -> bool:
         """Whether an exact fit explains more than its constants and its choices could memorise."""
-        table, constants, columns = self.table, len(model.factors()), len(model.used_inputs())
+        table = self.table
+        constants = len(model.factors())
+        columns = len(model.used_inputs())
+        if not columns:
+            return True
         # A constant can meet one number, or put about two rows on the right side.
-        memorised = constants * (1 if table.loss.degree else 2) / model.outputs
-        misfits = table.criterion(np.array([0, 1]), 0, 0)
-        gain = (misfits[0] - misfits[1]) * (1 - memorised / table.evidence)
+        rows_a_constant = 2 if table.loss.is_class_likelihood else 1
+        memorised = constants * rows_a_constant / model.outputs
+        of_a_constant, of_an_exact_fit = table.criterion(np.array([0, 1]), size=0, penalty=0)
+        gain = (of_a_constant - of_an_exact_fit) * (1 - memorised / table.evidence)
         charge = charges.for_columns(columns, model.inputs, table.evidence, table.loss)
-        charge += 2 * (model.size - constants)
-        return not columns or bool(gain > charge)
+        charge += _FOR_A_NODE * (model.size - constants)
+        return bool(gain > charge)
 
 
 class Regression(Supervised):
-    """Predicts numbers y [rows] from X [rows, inputs]. With squared loss, fitness is R².
+    """Predicts a number from each row of a table. With squared loss, fitness is R².
 
-    It is solved when the fit is exact to float32's precision. A data frame's names are kept, and
-    its columns of text are categories.
+    It is solved when the fit is exact to float32's precision.
+
+    Args:
+        X: [rows, inputs] numbers, or a data frame. A frame's names are kept, and its columns of
+            text are categories.
+        y: [rows] the numbers to predict.
+        sample_weight: [rows] how much each row counts. A weight of 2 is as a repeated row.
+        loss: the name of what to minimise, such as "squared", or "absolute", which outliers move
+            less.
     """
 
     def __init__(
@@ -65,21 +78,27 @@ class Regression(Supervised):
         y: ArrayLike,
         *,
         sample_weight: ArrayLike | None = None,
-        loss: Literal["squared", "absolute"] = "squared",
+        loss: str = losses.DEFAULTS["regression"],
     ) -> None:
-        check("loss", loss, Literal["squared", "absolute"])
+        chosen_loss = losses.loss_for("regression", loss)
         x, labels = _inputs(X)
         weights = _weights(sample_weight, len(x))
         targets = _numbers("y", _column("y", y, len(x)))[:, None]
-        self.table = RealTable(x, targets, weights, LOSSES[loss], _with_target(labels, y))
+        self.table = RealTable(x, targets, weights, chosen_loss, _with_target(labels, y))
 
 
 class Classification(Supervised):
-    """Predicts labels y [rows] of any kind from X [rows, inputs], which is as for `Regression`.
+    """Predicts a class from each row of a table. `model.classify(X)` gives labels.
 
     For two classes a model gives the log-odds of the second, in sorted order; for more, those of
-    each against the rest. `model.classify(X)` gives labels. With squared loss, which is quicker,
-    outputs are fitted to ±2 in place of log-odds.
+    each against the rest.
+
+    Args:
+        X: [rows, inputs] numbers, or a data frame, as for `Regression`.
+        y: [rows] labels of any one kind, with from 2 to 100 different ones.
+        sample_weight: [rows] how much each row counts. A weight of 2 is as a repeated row.
+        loss: the name of what to minimise, such as "logistic", or "squared", which is quicker, and
+            fits outputs to ±2 in place of log-odds.
     """
 
     def __init__(
@@ -88,20 +107,20 @@ class Classification(Supervised):
         y: ArrayLike,
         *,
         sample_weight: ArrayLike | None = None,
-        loss: Literal["logistic", "squared"] = "logistic",
+        loss: str = losses.DEFAULTS["classification"],
     ) -> None:
-        check("loss", loss, Literal["logistic", "squared"])
+        chosen_loss = losses.loss_for("classification", loss)
         x, labels = _inputs(X)
         weights = _weights(sample_weight, len(x))
         self.classes, indices = _classes(_column("y", y, len(x)))
         if len(np.unique(indices[weights > 0])) < 2:
             raise ValueError("y has only one class, and classification needs at least two")
         members = indices[:, None] == np.arange(len(self.classes))
-        targets = (members[:, 1:] if len(self.classes) == 2 else members).astype(np.float64)
-        if loss == "squared":
-            targets = 4 * targets - 2  # the log-odds' tangent at even odds
-        labels = _with_target(labels, y, tuple(self.classes.tolist()))
-        self.table = RealTable(x, targets, weights, LOSSES[loss], labels)
+        if len(self.classes) == 2:
+            members = members[:, 1:]
+        targets = chosen_loss.class_targets(members)
+        labels = _with_target(labels, y, classes=tuple(self.classes.tolist()))
+        self.table = RealTable(x, targets, weights, chosen_loss, labels)
 
 
 def _numbers(name: str, values: Any) -> np.ndarray:
@@ -130,7 +149,11 @@ def _column(name: str, values: ArrayLike, rows: int) -> np.ndarray:
 
 
 def _inputs(X: ArrayLike) -> tuple[np.ndarray, Labels]:
-    x, labels = frames.to_fit(X) if frames.is_frame(X) else (_numbers("X", X), Labels())
+    if frames.is_frame(X):
+        x, labels = frames.to_fit(X)
+    else:
+        x = _numbers("X", X)
+        labels = Labels()
     if x.ndim != 2 or not x.shape[1]:
         raise ValueError(f"X must have shape [rows, inputs], not {list(x.shape)}")
     check("the number of rows", len(x), Annotated[int, Between(2, MAX_ROWS)])
@@ -150,8 +173,8 @@ def _weights(given: ArrayLike | None, rows: int) -> np.ndarray:
 def _classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     try:
         classes, indices = np.unique(y, return_inverse=True)
-        missing = any(label is None or label != label for label in classes.tolist())
-    except TypeError:
+        missing = any(label is None or label != label for label in classes.tolist())  # or NaN
+    except TypeError:  # they cannot be sorted
         missing = True
     if missing:
         raise ValueError("y must hold labels of one kind, with none missing")

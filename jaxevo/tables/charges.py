@@ -17,17 +17,20 @@ class Caution(NamedTuple):
 
 def caution(loss: Loss) -> Caution:
     """A faint signal still ranks classes usefully, where it would hardly change a number."""
-    return Caution(6, 1, 9, 0.002) if loss.degree else Caution(2, 0, 4, 0)
+    if loss.is_class_likelihood:
+        return Caution(picking=2, long=0, wide=4, fitness=0)
+    return Caution(picking=6, long=1, wide=9, fitness=0.002)
 
 
 def for_columns(used: int, offered: int, observations: int, loss: Loss) -> float:
     """About what the luckiest pick of so many columns gains on noise."""
-    picking, long, wide, _ = caution(loss)
     if not used:
         return 0
+    least = caution(loss)
     if used == offered:
-        return long + (wide - long) * (offered / (offered + observations)) ** 2
-    ways = math.lgamma(offered + 1) - math.lgamma(used + 1) - math.lgamma(offered - used + 1)
+        width = offered / (offered + observations)  # near 0 for a long table, and 1 for a wide one
+        return least.long + (least.wide - least.long) * width**2
+    log_picks = math.lgamma(offered + 1) - math.lgamma(used + 1) - math.lgamma(offered - used + 1)
     # With few rows to spare, each lucky column makes the next one's luck count for more.
     spare = max(observations - 2 * used, 1)
-    return picking + 2 * ways * observations / spare
+    return least.picking + 2 * log_picks * observations / spare

@@ -12,6 +12,8 @@ from jaxevo.tables.losses import Loss
 _MOST_STEPS = 60  # on the host, where a fit goes on until it has converged
 _RETREAT = 0.3  # the share of a failed step that is tried next
 _RIDGE = 1e-12  # keeps a repeated column solvable
+_SETTLED = 1e-5  # a line that moves less than this, in standardised units, has converged
+_LEAST_GAIN = 0.02  # of log-likelihood, for which a linear fit takes another step
 
 
 def is_varied(mean: Any, variance: Any) -> Any:
@@ -19,11 +21,16 @@ def is_varied(mean: Any, variance: Any) -> Any:
     return variance > 1e-10 * mean * mean + 1e-35
 
 
-class _Descent(NamedTuple):
-    """Each line is a slope and a level."""
+class _Line(NamedTuple):
+    """In z, the outputs standardised to mean 0 and variance 1."""
 
-    trial: tuple[Any, Any]
-    best: tuple[Any, Any]
+    slope: Any
+    level: Any
+
+
+class _Descent(NamedTuple):
+    trial: _Line
+    best: _Line
     error: Any  # of the best
 
 
@@ -41,48 +48,64 @@ def fit_line(
     mean, y_mean = over_rows(lambda f, y: (f, y))
     variance, covariance = over_rows(lambda f, y: ((f - mean) ** 2, (f - mean) * y))
     varies = is_varied(mean, variance)
-    scale = xp.where(varies, 1 / xp.sqrt(xp.where(varies, variance, 1)), 0) + 0 * variance
+    scale = xp.where(varies, 1 / xp.sqrt(xp.where(varies, variance, 1)), 0)
+    scale = scale + 0 * variance  # which is NaN if an output is
 
-    def either(condition: Any, one: tuple, other: tuple) -> Any:
-        return tuple(xp.where(condition, a, b) for a, b in zip(one, other, strict=True))
+    def either(condition: Any, one: _Line, other: _Line) -> _Line:
+        slope = xp.where(condition, one.slope, other.slope)
+        level = xp.where(condition, one.level, other.level)
+        return _Line(slope, level)
 
     def step(_: Any, descent: _Descent) -> _Descent:
-        slope, level = descent.trial
+        trial, best, least_error = descent
 
         def terms(f: Any, y: Any) -> tuple:
             z = (f - mean) * scale
-            g, h = loss.slopes(xp, slope * z + level, y)
-            return loss.of(xp, slope * z + level, y), g, g * z, h, h * z, h * z * z
+            g, h = loss.slopes(xp, trial.slope * z + trial.level, y)
+            return loss.of(xp, trial.slope * z + trial.level, y), g, g * z, h, h * z, h * z * z
 
+        # Newton's step solves [[hzz, hz], [hz, h]] (turn, rise) = (gz, g), with a little damping.
         error, g, gz, h, hz, hzz = over_rows(terms)
         turn = (gz - g * hz / h) / (hzz * (1 + 1e-6) - hz * hz / h + 1e-12)
-        onward = slope - turn, level - (g - turn * hz) / h
-        back = tuple(b + _RETREAT * (t - b) for t, b in zip(*descent[:2], strict=True))
-        failed = error > descent.error
-        best = either(failed, descent.best, descent.trial)
-        return _Descent(either(failed, back, onward), best, xp.minimum(error, descent.error))
-
-    def error_of(slope: Any, level: Any) -> Any:
-        return over_rows(lambda f, y: (loss.of(xp, slope * scale * (f - mean) + level, y),))[0]
-
-    # Lines are in z = (f - mean) * scale, which has mean 0 and variance 1.
-    line = covariance * scale, loss.to_output(xp, y_mean)
-    if loss.steps:
-        descent = _Descent(line, line, xp.inf + 0 * scale)
-        descent = (
-            _settled(step, descent) if xp is np else lax.fori_loop(0, loss.steps, step, descent)
+        onward = _Line(slope=trial.slope - turn, level=trial.level - (g - turn * hz) / h)
+        back = _Line(
+            slope=best.slope + _RETREAT * (trial.slope - best.slope),
+            level=best.level + _RETREAT * (trial.level - best.level),
         )
-        last = (*descent.trial, error_of(*descent.trial))
-        slope, level, left = either(descent.error < last[2], (*descent.best, descent.error), last)
+        failed = error > least_error
+        return _Descent(
+            best=either(failed, best, trial),
+            trial=either(failed, back, onward),
+            error=xp.minimum(error, least_error),
+        )
+
+    def error_of(line: _Line) -> Any:
+        def terms(f: Any, y: Any) -> tuple:
+            return (loss.of(xp, line.slope * scale * (f - mean) + line.level, y),)
+
+        return over_rows(terms)[0]
+
+    line = _Line(slope=covariance * scale, level=loss.to_output(xp, y_mean))
+    if loss.is_least_squares:
+        left = error_of(line)
     else:
-        slope, level, left = *line, error_of(*line)
-    return slope * scale, level - slope * scale * mean, left
+        descent = _Descent(trial=line, best=line, error=xp.inf + 0 * scale)
+        if xp is np:
+            descent = _settled(step, descent)
+        else:
+            descent = lax.fori_loop(0, loss.steps, step, descent)
+        last_error = error_of(descent.trial)
+        last_failed = descent.error < last_error
+        line = either(last_failed, descent.best, descent.trial)
+        left = xp.where(last_failed, descent.error, last_error)
+    return line.slope * scale, line.level - line.slope * scale * mean, left
 
 
 def _settled(step: Callable, descent: _Descent) -> _Descent:
     for n in range(_MOST_STEPS):
         descent = step(n, descent)
-        if not np.abs(np.subtract(descent.trial, descent.best)).max() > 1e-5:
+        movement = np.abs(np.subtract(descent.trial, descent.best)).max()
+        if not movement > _SETTLED:  # NaN stops it too
             break
     return descent
 
@@ -110,7 +133,9 @@ def fit_linear(
     """The combination of the design's columns [columns, rows] with the least loss.
 
     Args:
+        loss: what to minimise.
         design: its first column is all ones.
+        y: [rows] the targets.
         weights: of the rows; they sum to 1.
         ridge: the precision of a normal prior on each coefficient but the first.
         observations: what the rows stand for, by which a gain is too small to go on for.
@@ -128,7 +153,8 @@ def fit_linear(
         coefficients = inverse @ (weighted @ wanted)
         outputs = coefficients @ design
         error = float(weights @ loss.of(np, outputs, y))
-        return LinearFit(coefficients, error, outputs, row_weights, wanted - outputs, inverse)
+        residual = wanted - outputs
+        return LinearFit(coefficients, error, outputs, row_weights, residual, inverse)
 
     def moved(fit: LinearFit, coefficients: np.ndarray) -> LinearFit:
         outputs = coefficients @ design
@@ -138,7 +164,7 @@ def fit_linear(
     def cost(fit: LinearFit) -> float:
         return fit.error + precisions @ fit.coefficients**2 / 2
 
-    if not loss.steps:
+    if loss.is_least_squares:
         return newton_step(np.zeros(len(y)))
     constant = np.append(loss.to_output(np, weights @ y), np.zeros(len(design) - 1))
     trial = newton_step(constant @ design if near is None else near)
@@ -147,10 +173,11 @@ def fit_linear(
         trial = newton_step(best.outputs)
     for _ in range(_MOST_STEPS):
         gain = cost(best) - cost(trial)
-        if abs(gain) * observations <= 0.02 * loss.dispersion(best.error):
+        if abs(gain) * observations <= _LEAST_GAIN * loss.dispersion(best.error):
             break
         if gain >= 0:
-            best, trial = trial, newton_step(trial.outputs)
+            best = trial
+            trial = newton_step(best.outputs)
         else:
             change = trial.coefficients - best.coefficients
             trial = moved(trial, best.coefficients + _RETREAT * change)

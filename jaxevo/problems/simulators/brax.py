@@ -15,9 +15,12 @@ from jaxevo.problems.simulators.dynamics import Dynamics, State
 from jaxevo.problems.simulators.spaces import is_a
 
 DEFAULT_STEPS = 1000
+_ALIKE = 1e-4  # of the greatest speed, within which two actions had the same effect
 
 
 class Brax(DeviceSimulator):
+    """Plays in such an environment, with or without its wrappers."""
+
     def __init__(self, env: Any, steps: int | None) -> None:
         if getattr(env, "batch_size", None):
             raise ValueError("Control batches episodes itself, so create this without a batch_size")
@@ -25,10 +28,11 @@ class Brax(DeviceSimulator):
             raise ValueError(
                 "Control batches episodes itself, so wrap this without a randomization_fn"
             )
-        self._env, self.name = env, type(getattr(env, "unwrapped", env)).__name__
+        self._env = env
+        self.name = type(getattr(env, "unwrapped", env)).__name__
         self.steps = steps or _own_limit(env)
         # `brax.envs.training.wrap` makes an environment take batches of any size, so it gets one.
-        batch = (1,) * sum(is_a(layer, "VmapWrapper") for layer in _layers(env))
+        batch = tuple(1 for layer in _layers(env) if is_a(layer, "VmapWrapper"))
 
         def reset(key: jax.Array) -> Any:
             return env.reset(key.reshape(*batch, -1))
@@ -38,7 +42,7 @@ class Brax(DeviceSimulator):
             return after, after.reward, after.done
 
         action = jax.ShapeDtypeStruct((*batch, env.action_size), jnp.result_type(float))
-        self.dynamics = Dynamics(reset, step, _policys_view, action)
+        self.dynamics = Dynamics(reset, step, observe=_policys_view, action=action)
 
     @functools.cached_property
     def actions(self) -> Bounds:
@@ -46,9 +50,10 @@ class Brax(DeviceSimulator):
 
         An environment does not say which, so it is tried: beyond the true limits, nothing changes.
         """
-        usual = np.repeat([[-1.0], [1.0]], self._env.action_size, 1)
+        usual = np.repeat([[-1.0], [1.0]], self._env.action_size, axis=1)
         own = _control_ranges(self._env, usual)
-        low, high = (own if (own != usual).any() and self._takes(own, usual) else usual).tolist()
+        takes_own = (own != usual).any() and self._takes(own, usual)
+        low, high = (own if takes_own else usual).tolist()
         return Bounds(tuple(low), tuple(high), jnp.result_type(float).name)
 
     def _takes(self, own: np.ndarray, usual: np.ndarray) -> bool:
@@ -64,15 +69,17 @@ class Brax(DeviceSimulator):
         beyond = usual * np.where(in_doubt, 2 + 2 * abs(own).max(), 1)
         start = [array[0] for array in self.starts(np.zeros(1, np.uint32))]
         actions = np.concatenate([own, usual, beyond])
-        speeds = np.asarray(jax.jit(jax.vmap(speeds_after, (None, 0)))(start, actions))
+        for_each_action = jax.jit(jax.vmap(speeds_after, in_axes=(None, 0)))
+        speeds = np.asarray(for_each_action(start, actions))
         at_own, at_usual, at_beyond = np.split(speeds, 3)
 
         def are_alike(first: np.ndarray, second: np.ndarray) -> bool:
-            return bool(abs(first - second).max() <= 1e-4 * abs(at_beyond).max())
+            return bool(abs(first - second).max() <= _ALIKE * abs(at_beyond).max())
 
         if are_alike(*at_beyond):
             return True  # nothing moved, so the body's own word stands
-        usual_is_narrower = bool((own[0] <= -1).all() and (own[1] >= 1).all())
+        low, high = own
+        usual_is_narrower = bool((low <= -1).all() and (high >= 1).all())
         if usual_is_narrower and are_alike(at_usual, at_beyond):
             return False
         return are_alike(at_own, at_beyond)

@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import functools
+import math
 from typing import Any
 
 import jax
@@ -50,23 +51,31 @@ class DeviceSimulator(abc.ABC):
             return (after, ended | over), (self.dynamics.observe(state), ended)
 
         def episode(state: State, actions: jax.Array) -> tuple[jax.Array, jax.Array]:
-            return lax.scan(step, (state, False), actions)[1]
+            _, (seen, ended) = lax.scan(step, (state, False), actions)
+            return seen, ended
 
         starts = self.starts(np.arange(actions.shape[1], dtype=np.uint32))
-        seen, ended = jax.jit(jax.vmap(episode, (0, 1)))(starts, actions[: self.steps])
+        seen, ended = jax.jit(jax.vmap(episode, in_axes=(0, 1)))(starts, actions[: self.steps])
         return np.asarray(seen)[~np.asarray(ended)]
 
     def play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
         units = models.task.units
         if units is None or units.labels.actions is None:
             raise ValueError("these models were not evolved for an environment")
-        scalings = (tuple(part.tolist()) for part in (units.inputs.scales, *units.outputs))
-        world = _World(self.dynamics, units.labels.actions, *scalings)
-        return roll_out(models, world, self.starts(seeds), self.steps, backend)[0]
+        world = _World(
+            self.dynamics,
+            units.labels.actions,
+            input_scales=tuple(units.inputs.scales.tolist()),
+            output_shifts=tuple(units.outputs.shifts.tolist()),
+            output_scales=tuple(units.outputs.scales.tolist()),
+        )
+        returns, _ = roll_out(models, world, self.starts(seeds), self.steps, backend)
+        return returns
 
     def starts(self, seeds: np.ndarray) -> State:
         """The first state of each seed's episode, on the host, with the seeds as the first axis."""
-        groups = np.resize(seeds, (-(-len(seeds) // _RESETS_AT_ONCE), _RESETS_AT_ONCE))
+        count = math.ceil(len(seeds) / _RESETS_AT_ONCE)
+        groups = np.resize(seeds, (count, _RESETS_AT_ONCE))  # the last is filled up with repeats
         states = jax.device_get([self._reset_group(group) for group in groups])
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(seeds)], *states)
 

@@ -26,7 +26,8 @@ class Dynamics:
     def __init__(
         self, reset: Callable, step: Callable, observe: Callable, action: jax.ShapeDtypeStruct
     ) -> None:
-        self._action, self._observe = action, observe
+        self._action = action
+        self._observe = observe
         self._reset, self._form = _trace(lambda seed: (reset(jax.random.PRNGKey(seed)),), _SEED)
         # A state may start with `reward=0` and go on with 0.3, and one such array may feed
         # another. So its arrays are widened until a step no longer changes their types.
@@ -34,7 +35,8 @@ class Dynamics:
             self._step, after = _trace(
                 lambda state, action: step(self.unpack(state), action), self._form.arrays, action
             )
-            if (wider := self._form.widened(after)) == self._form:
+            wider = self._form.widened(after)
+            if wider == self._form:
                 break
             self._form = wider
         seen = jax.make_jaxpr(self.observe)(self._form.arrays)
@@ -85,17 +87,17 @@ class _Form(NamedTuple):
 def _wider(old: jax.ShapeDtypeStruct, new: jax.ShapeDtypeStruct) -> jax.ShapeDtypeStruct:
     """A weak type is that of a Python number, which takes on any other."""
     examples = (each.dtype.type(0).item() if each.weak_type else each.dtype for each in (old, new))
-    shape, is_weak = (
-        new.shape if new.size > old.size else old.shape,
-        old.weak_type and new.weak_type,
-    )
+    shape = new.shape if new.size > old.size else old.shape
+    is_weak = old.weak_type and new.weak_type
     return jax.ShapeDtypeStruct(shape, jnp.result_type(*examples), weak_type=is_weak)
 
 
 def _fit(array: jax.Array, form: jax.ShapeDtypeStruct) -> jax.Array:
     """Environments are loose about shapes too, as between [] and [1]."""
     array = jnp.asarray(array, form.dtype)
-    return (jnp.reshape if array.size == form.size else jnp.broadcast_to)(array, form.shape)
+    if array.size == form.size:
+        return jnp.reshape(array, form.shape)
+    return jnp.broadcast_to(array, form.shape)
 
 
 def _trace(function: Callable, *arguments: Any) -> tuple[Any, _Form]:
@@ -112,7 +114,8 @@ def _trace(function: Callable, *arguments: Any) -> tuple[Any, _Form]:
         forms.append(_Form(structure, kinds, shapes))
         return [*arrays, *map(jnp.asarray, others)]
 
-    return jax.make_jaxpr(flat)(*arguments), forms[0]
+    traced = jax.make_jaxpr(flat)(*arguments)
+    return traced, forms[0]
 
 
 def _is_key(array: jax.Array) -> bool:

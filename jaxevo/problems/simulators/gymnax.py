@@ -16,20 +16,26 @@ from jaxevo.problems.simulators.spaces import actions_in
 
 class _Episode(NamedTuple):
     obs: Any
-    inner: Any
+    inner: Any  # the environment's own state
     key: jax.Array
-    clock: jax.Array
+    clock: jax.Array  # the steps so far, which with the key give each step its luck
 
 
 class Gymnax(DeviceSimulator):
+    """Plays in such an environment, under these parameters or else its default ones."""
+
     def __init__(self, env: Any, params: Any, steps: int | None) -> None:
-        self._env, self._params = env, env.default_params if params is None else params
+        self._env = env
+        self._params = env.default_params if params is None else params
         space = env.action_space(self._params)
-        self.name, self._actions = getattr(env, "name", type(env).__name__), actions_in(space)
+        self._actions = actions_in(space)
+        self.name = getattr(env, "name", type(env).__name__)
         self.steps = steps or _own_limit(self._params)
         dtype = jax.dtypes.canonicalize_dtype(self._actions.dtype)
         action = jax.ShapeDtypeStruct(np.broadcast_shapes(getattr(space, "shape", ())), dtype)
-        self.dynamics = Dynamics(self._reset, self._step, lambda episode: episode.obs, action)
+        self.dynamics = Dynamics(
+            self._reset, self._step, observe=lambda episode: episode.obs, action=action
+        )
 
     @property
     def actions(self) -> Actions:
@@ -41,14 +47,14 @@ class Gymnax(DeviceSimulator):
     def _reset(self, key: jax.Array) -> _Episode:
         first, later = jax.random.split(key)
         obs, inner = self._env.reset(first, self._params)
-        return _Episode(obs, inner, later, jnp.int32(0))
+        return _Episode(obs, inner, key=later, clock=jnp.int32(0))
 
     def _step(self, episode: _Episode, action: jax.Array) -> tuple[_Episode, Any, jax.Array]:
-        arguments = jax.random.fold_in(episode.key, episode.clock), episode.inner, action
+        key = jax.random.fold_in(episode.key, episode.clock)
         step = self._env.step
         if getattr(step, "__module__", None) == "gymnax.environments.environment":
             step = functools.partial(_step_without_reset, step.__self__)
-        obs, inner, reward, *endings, _ = step(*arguments, self._params)
+        obs, inner, reward, *endings, _ = step(key, episode.inner, action, self._params)
         over = functools.reduce(jnp.logical_or, endings, jnp.bool_(False))  # one or two, by version
         return _Episode(obs, inner, episode.key, episode.clock + 1), reward, over
 

@@ -13,6 +13,7 @@ from jaxevo.problems.simulators.spaces import actions_in, is_a
 
 ENDLESS = 100_000  # steps, after which an episode without a stated limit is taken to have no end
 _IDLE = -1  # in place of a lane's episode
+_STATISTICS = "obs_rms", "return_rms"  # attributes of the wrappers that normalise
 
 
 class Gymnasium:
@@ -26,7 +27,9 @@ class Gymnasium:
                 f"observations must be a Box, not {env.single_observation_space}; pass"
                 " wrappers=[gymnasium.wrappers.FlattenObservation] to make_vec"
             )
-        self._env, self._space, self.steps = env, env.single_action_space, steps
+        self._env = env
+        self._space = env.single_action_space
+        self.steps = steps
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.actions = actions_in(self._space)
         # Gymnasium's own Sync and Async classes take a seed for each lane, and from version 1.1
@@ -48,17 +51,21 @@ class Gymnasium:
             )
 
     def _keeps_statistics(self) -> bool:
-        layer, names = self._env, ("obs_rms", "return_rms")
-        while layer is not layer.unwrapped and not any(hasattr(layer, name) for name in names):
+        """Whether a wrapper does, around the whole vector or around one of its lanes."""
+        layer = self._env
+        while layer is not layer.unwrapped:
+            if any(hasattr(layer, name) for name in _STATISTICS):
+                return True
             layer = layer.env
-        inner = (any(layer.call("has_wrapper_attr", name)) for name in names)
-        return layer is not layer.unwrapped or (self._seeds_each_lane and any(inner))
+        if not self._seeds_each_lane:
+            return False
+        return any(any(layer.call("has_wrapper_attr", name)) for name in _STATISTICS)
 
     def explore(self, actions: np.ndarray) -> np.ndarray:
         """[observations, inputs] from taking actions [steps, episodes, ...]."""
         lanes = np.arange(self._env.num_envs)
         running = self._ready_lanes()
-        seen = [self._reset(lanes, None)[running]]
+        seen = [self._reset(seeds=lanes)[running]]
         for action in actions[: self.steps]:
             observations, _, over = self._step(action[lanes % len(action)])
             running &= ~over
@@ -66,7 +73,7 @@ class Gymnasium:
             if not running.any():
                 break
             if self._resets_each_lane and over.any() and not self._keeps_autoresets:
-                self._reset(lanes, over)
+                self._reset(seeds=lanes, only=over)
         return np.concatenate(seen)
 
     def play(self, models: Models, seeds: np.ndarray, backend: Backend) -> np.ndarray:
@@ -75,18 +82,26 @@ class Gymnasium:
 
     def _play(self, models: Models, seeds: np.ndarray) -> np.ndarray:
         """The returns of every model on the first seed, then on the second, and so on."""
-        returns, started, lanes = np.zeros(len(seeds) * len(models)), 0, self._env.num_envs
-        playing, clocks, free = np.full(lanes, _IDLE), np.zeros(lanes, int), np.ones(lanes, bool)
-        memories, ready = None, self._ready_lanes()
+        returns = np.zeros(len(seeds) * len(models))
+        started = 0  # of those episodes
+        lanes = self._env.num_envs
+        playing = np.full(lanes, _IDLE)  # each lane's episode
+        clocks = np.zeros(lanes, int)  # its steps so far
+        free = np.ones(lanes, bool)  # whether it waits for a reset
+        ready = self._ready_lanes()
+        memories = None
         while started < len(returns) or (playing != _IDLE).any():
             opening = free & ready
             if (self._resets_each_lane or free.all()) and opening.any():
                 taken = np.flatnonzero(opening)[: len(returns) - started]
-                playing[taken], clocks[free] = started + np.arange(len(taken)), 0
+                playing[taken] = started + np.arange(len(taken))
+                clocks[free] = 0
                 started += len(taken)
-                seen = self._reset(seeds[playing // len(models)], None if free.all() else opening)
+                own_seeds = seeds[playing // len(models)]
+                seen = self._reset(own_seeds, only=None if free.all() else opening)
                 batch = models.batch(playing % len(models))
-                memories = batch.initial_state() if memories is None else memories
+                if memories is None:
+                    memories = batch.initial_state()
                 if batch.remembers:
                     memories[opening] = 0
                 free &= ~ready
@@ -94,12 +109,17 @@ class Gymnasium:
             memories, outputs = batch.step(memories, seen)
             undefined = np.isnan(outputs).any(1)
             seen, rewards, over = self._step(self.actions.choose(np, np.nan_to_num(outputs)))
-            ready = ~over if self._keeps_autoresets else ready
-            active, clocks = playing != _IDLE, clocks + 1
+            if self._keeps_autoresets:
+                ready = ~over
+            clocks += 1
+            active = playing != _IDLE
             returns[playing[active]] += np.where(undefined, np.nan, rewards)[active]
-            free |= over | (active & (undefined | (clocks == self.steps)))
+
+            cut_short = active & (undefined | (clocks == self.steps))
+            free |= over | cut_short
             playing[free] = _IDLE
-            free |= (playing == _IDLE).all()
+            if (playing == _IDLE).all():  # lanes that were given no episode wait too
+                free[:] = True
             if self.steps is None and clocks.max() > ENDLESS:
                 raise ValueError(f"an episode went on for {ENDLESS:,} steps; give Control steps=")
         return returns
@@ -110,14 +130,17 @@ class Gymnasium:
         if not self._keeps_autoresets:
             return np.ones(len(lanes), bool)
         action = self.actions.choose(np, np.zeros((len(lanes), self.actions.outputs)))
-        self._reset(lanes, None)
-        ready = ~self._step(action)[2]
-        return ready if ready.any() else ~self._step(action)[2]
+        self._reset(seeds=lanes)
+        _, _, over = self._step(action)
+        if over.all():
+            _, _, over = self._step(action)
+        return ~over
 
-    def _reset(self, seeds: np.ndarray, lanes: np.ndarray | None) -> np.ndarray:
+    def _reset(self, seeds: np.ndarray, only: np.ndarray | None = None) -> np.ndarray:
+        """[lanes, inputs] after resetting each lane with its seed, or `only` some lanes."""
         if self._seeds_each_lane:
-            options = None if lanes is None else {"reset_mask": lanes.copy()}
-            seen = self._env.reset(seed=seeds.tolist(), options=options)[0]
+            options = None if only is None else {"reset_mask": only.copy()}
+            seen, _ = self._env.reset(seed=seeds.tolist(), options=options)
         else:
             seen = self._reset_all(zlib.crc32(seeds.tobytes()))
         return np.reshape(seen, (len(seeds), -1))
@@ -131,6 +154,7 @@ class Gymnasium:
         return self._env.reset(seed=seed)[0]
 
     def _step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each lane's observation, its reward, and whether its episode is over."""
         actions = actions.reshape(len(actions), *self._space.shape)
         seen, rewards, terminated, truncated, _ = self._env.step(actions)
         return np.reshape(seen, (len(actions), -1)), rewards, np.logical_or(terminated, truncated)

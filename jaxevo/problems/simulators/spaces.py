@@ -13,6 +13,7 @@ def is_a(thing: Any, name: str) -> bool:
 
 
 def actions_in(space: Any) -> Actions:
+    """What a space allows, in the form that a model carries with it."""
     if is_a(space, "Discrete"):
         dtype = np.dtype(getattr(space, "dtype", int)).name
         return Choice(int(space.n), int(getattr(space, "start", 0)), dtype)

@@ -28,7 +28,8 @@ class Snapshot:
         return (
             all(map(_is_stock, self._values))
             and list(map(id, self._values)) == list(map(id, later._values))
-            and (self._arrays, self._settings) == (later._arrays, later._settings)
+            and self._arrays == later._arrays
+            and self._settings == later._settings
         )
 
 
@@ -50,7 +51,7 @@ def _parts(value: Any) -> list[Any]:
     # A user may have replaced one of an environment's methods in its class.
     kinds = type(value).__mro__ if hasattr(value, "step") else ()
     members = (item for kind in kinds if _package(kind) in _PACKAGES for item in vars(kind).items())
-    methods = [member for name, member in members if callable(member) and name[:2] != "__"]
+    methods = [member for name, member in members if callable(member) and not name.startswith("__")]
     return [*getattr(value, "__dict__", {}).values(), *methods]
 
 
@@ -63,4 +64,5 @@ def _is_stock(value: Any) -> bool:
 
 def _package(value: Any) -> str:
     is_module = isinstance(value, types.ModuleType)
-    return str(value.__name__ if is_module else getattr(value, "__module__", "")).split(".")[0]
+    module = value.__name__ if is_module else getattr(value, "__module__", "")
+    return str(module).split(".")[0]
