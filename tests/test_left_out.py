@@ -5,11 +5,11 @@ import pytest
 from scipy import optimize
 
 from jaxevo import problems
-from jaxevo.choosing import families, leverage, probes
+from jaxevo.choosing import families, leverage, predictions, probes
 from jaxevo.choosing.choice import Choice
-from jaxevo.choosing.families import Formulas, Networks
-from jaxevo.choosing.jury import Jury
-from jaxevo.choosing.lines import Ridge
+from jaxevo.choosing.families import FormulaFamily, NetworkFamily
+from jaxevo.choosing.ridge import Ridge
+from jaxevo.choosing.validation import Validation
 from jaxevo.networks.activations import BUILT_IN, IDENTITY
 from jaxevo.networks.network import Network, Node
 from jaxevo.trees.expression.algebra import ADD, EXP, MUL
@@ -47,7 +47,8 @@ def test_a_formulas_left_out_rows_are_those_of_refitting_it(kind, seed, monkeypa
         return table.y_scaling.apply(tree(constants)(table.x))[:, 0]
 
     best, expected = refitted_without_each(predict, [0, 1, 1.5, -2], table)
-    found = Choice.on(table, Formulas(2.5), 100, True).left_out(tree(best), predict(best)[:, None])
+    own = predictions.predict(tree(best), table, table.x, table.scaled_y)
+    found = Choice.on(table, FormulaFamily(2.5), 100, True).left_out(tree(best), own)
     fitted, expected = (
         table.loss.of(np, f, table.scaled_y[:, 0]) for f in (predict(best), expected)
     )
@@ -68,7 +69,7 @@ def test_a_networks_derivatives_are_those_of_nudging_each_weight():
         return Network(2, 3, tuple(map(Node, kinds, [0.1] * 5, links)))
 
     weights = rng.normal(size=11)
-    (found,) = Networks(15).sensitivities(network(weights), table, x)
+    (found,) = NetworkFamily(15).sensitivities(network(weights), table, x)
     pairs = ((node, source) for node, own in enumerate(sources) for source in own)
     for step, (node, source) in zip(1e-6 * np.eye(11), pairs, strict=True):
         expected = (network(weights + step)(x) - network(weights)(x)).T / 1e-6
@@ -97,15 +98,17 @@ def test_a_shrunken_lines_left_out_rows_are_those_of_refitting_it():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(25, 12))
     y = 0.4 * x.sum(1) + rng.normal(size=25)
-    jury = Jury.of(problems.Regression(x, y, sample_weight=rng.uniform(1, 2, 25)).table, 100)
-    y, design = jury.y[:, 0], np.c_[np.ones(25), jury.x]
-    coefficients, found = Ridge(jury, y).fit(jury.x.T)
+    validation = Validation.of(
+        problems.Regression(x, y, sample_weight=rng.uniform(1, 2, 25)).table, 100
+    )
+    y, design = validation.y[:, 0], np.c_[np.ones(25), validation.x]
+    coefficients, found = Ridge(validation, y).fit(validation.x.T)
 
-    pulls = design.T @ (jury.weights * (y - design @ coefficients))
+    pulls = design.T @ (validation.weights * (y - design @ coefficients))
     ridge = np.diag([0] + [pulls[1] / coefficients[1]] * 12)
     assert ridge[1, 1] > 1e-3
     for row in range(25):
-        weighted = design.T * (jury.weights * (np.arange(25) != row))
+        weighted = design.T * (validation.weights * (np.arange(25) != row))
         expected = design[row] @ np.linalg.solve(weighted @ design + ridge, weighted @ y)
         assert found[row] == pytest.approx(expected, abs=1e-6)
 
@@ -113,21 +116,25 @@ def test_a_shrunken_lines_left_out_rows_are_those_of_refitting_it():
 def test_forward_selection_adds_the_column_that_helps_most():
     rng = np.random.default_rng(1)
     x = rng.normal(size=(60, 8)) @ rng.normal(size=(8, 8))
-    jury = Jury.of(problems.Regression(x, x @ rng.normal(size=8) + rng.normal(size=60)).table, 100)
-    y, expected = jury.y[:, 0], []
+    validation = Validation.of(
+        problems.Regression(x, x @ rng.normal(size=8) + rng.normal(size=60)).table, 100
+    )
+    y, expected = validation.y[:, 0], []
     for _ in range(6):
 
         def error(column):
-            return np.linalg.lstsq(np.c_[np.ones(60), jury.x[:, [*expected, column]]], y)[1][0]
+            return np.linalg.lstsq(np.c_[np.ones(60), validation.x[:, [*expected, column]]], y)[1][
+                0
+            ]
 
         expected.append(min(set(range(8)) - set(expected), key=error))
-    assert Ridge(jury, y).order(jury.x.T, np.zeros(60), 6) == expected
+    assert Ridge(validation, y).order(validation.x.T, np.zeros(60), 6) == expected
 
 
 def test_a_categorys_only_row_is_not_left_out():
     x = np.c_[np.arange(10.0), np.arange(10) == 4]
-    jury = Jury.of(problems.Regression(x, x.sum(1)).table, 100)
-    assert jury.x[jury.shares == 0].tolist() == [[4, 1]]
+    validation = Validation.of(problems.Regression(x, x.sum(1)).table, 100)
+    assert validation.x[validation.shares == 0].tolist() == [[4, 1]]
 
 
 def test_probes_reach_a_little_further_and_keep_signs_levels_and_correlations():

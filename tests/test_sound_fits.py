@@ -15,7 +15,7 @@ from jaxevo import (
     problems,
 )
 from jaxevo.choosing.choice import Choice
-from jaxevo.choosing.families import Formulas
+from jaxevo.choosing.families import FormulaFamily
 from jaxevo.trees.expression.algebra import ADD, DIV, MUL, SQRT, SUB
 from jaxevo.trees.expression.symbols import Input
 from jaxevo.trees.tree import Tree
@@ -154,7 +154,8 @@ def test_a_formula_that_fresh_rows_would_break_is_not_chosen(term, monkeypatch):
     wild = Tree(1, (ADD, Input(0), *term))
     noise = 0.015 * np.random.default_rng(0).normal(size=30)
     problem = problems.Regression(x, wild(x)[:, 0] + noise)
-    choice, front = Choice.on(problem.table, Formulas(2.5), 100, True), [problem.champion(wild)]
+    choice = Choice.on(problem.table, FormulaFamily(2.5), 100, True)
+    front = [problem.champion(wild)]
     assert choice.best(front) is not wild
     monkeypatch.setattr(Choice, "_charge_for_running_off", lambda *_: 0)
     assert choice.best(front) is wild

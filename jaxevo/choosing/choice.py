@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import operator
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -10,9 +9,10 @@ import numpy as np
 
 from jaxevo.choosing import probes
 from jaxevo.choosing.families import Family
-from jaxevo.choosing.jury import Jury, Verdict
 from jaxevo.choosing.leverage import linearised
 from jaxevo.choosing.lines import Line, lines_for
+from jaxevo.choosing.predictions import Predictions, outputs_of, predict
+from jaxevo.choosing.validation import Assessment, Validation
 from jaxevo.core.archives import Champion
 from jaxevo.core.model import Model
 from jaxevo.tables import charges
@@ -26,10 +26,12 @@ _MARGIN = 0.5  # of the targets' range, by which fresh ones may well pass it
 
 class Candidate(NamedTuple):
     model: Model
-    verdict: Verdict
+    assessment: Assessment
 
 
-class Lines(NamedTuple):
+class Baselines(NamedTuple):
+    """The straight lines, as models for all outputs."""
+
     constant: Candidate
     short: Candidate  # the best within the size limit
     long: Candidate  # the best of any size
@@ -43,31 +45,32 @@ class Choice:
     family: Family
     max_size: int
     is_strict: bool
-    jury: Jury
-    lines: Lines
+    validation: Validation
+    lines: Baselines
 
     @classmethod
     def on(cls, table: RealTable, family: Family, max_size: int, is_strict: bool) -> Self:
         """Fits the lines, which need no search."""
-        jury = Jury.of(table, SAMPLE_ROWS)
-        z = np.ascontiguousarray(table.network_scaling.apply(jury.x).T)
-        level, sizes = family.sizes_in_a_line(table)
-        room = max_size // jury.y.shape[1] - level
+        validation = Validation.of(table, SAMPLE_ROWS)
+        z = np.ascontiguousarray(table.network_scaling.apply(validation.x).T)
+        constant_size, term_sizes = family.sizes_in_a_line(table)
+        room = max_size // validation.y.shape[1] - constant_size  # for the terms of each output
 
         def candidate(lines: Sequence[Line]) -> Candidate:
             losses = np.sum([line.losses for line in lines], 0)
-            verdict = Verdict(losses, sum(line.charge for line in lines))
-            return Candidate(family.line(lines, table), verdict)
+            assessment = Assessment(losses, sum(line.charge for line in lines))
+            return Candidate(family.line(lines, table), assessment)
 
-        each_output = [lines_for(jury, z, y, sizes, room) for y in jury.y.T]
-        constant, short, long = zip(*each_output, strict=True)
-        lines = [candidate(constant), candidate(short)]
-        lines.append(lines[1] if all(map(operator.is_, short, long)) else candidate(long))
-        if lines[1].model.size > max_size:
+        each_output = [lines_for(validation, z, y, term_sizes, room) for y in validation.y.T]
+        constant = candidate([own.constant for own in each_output])
+        short = long = candidate([own.short for own in each_output])
+        if any(own.long is not own.short for own in each_output):
+            long = candidate([own.long for own in each_output])
+        if short.model.size > max_size:
             raise ValueError(
-                f"max_size is {max_size}, and the smallest model has {lines[1].model.size} nodes"
+                f"max_size is {max_size}, and the smallest model has {short.model.size} nodes"
             )
-        return cls(table, family, max_size, is_strict, jury, Lines(*lines))
+        return cls(table, family, max_size, is_strict, validation, Baselines(constant, short, long))
 
     def best(self, front: Sequence[Champion]) -> Model:
         """Of the front's models and the lines, the likeliest to do well on fresh rows."""
@@ -75,93 +78,102 @@ class Choice:
             return self.lines.constant.model
         small = sorted((c for c in front if c.size <= self.max_size), key=lambda c: c.size)
         for champion in small:
-            if champion.solved and self.jury.loss.degree:  # which no luck could have done
+            # Luck can separate classes, but cannot meet numbers exactly.
+            if champion.solved and not self.validation.loss.is_class_likelihood:
                 return champion.model
-        holder = self.lines.short
+        incumbent = self.lines.short
         with np.errstate(all="ignore"):
             for champion in small:
-                holder = self._challenge(champion.model, holder) or holder
-        return self.lines.long.model if self._needs_the_long_line(holder) else holder.model
+                incumbent = self._challenge(champion.model, incumbent) or incumbent
+        return self.lines.long.model if self._needs_the_long_line(incumbent) else incumbent.model
 
-    def _needs_the_long_line(self, holder: Candidate) -> bool:
+    def _needs_the_long_line(self, incumbent: Candidate) -> bool:
         """Whether it is far better, or has over a quarter of its gain to itself."""
-        jury, (constant, _, long) = self.jury, self.lines
+        validation = self.validation
+        constant, _, long = self.lines
         if self.is_strict or long.model.size <= self.max_size:
             return False
-        worse = self._line_error + _WORTH_A_LONG_LINE * (jury.votes @ constant.verdict.losses)
-        much = jury.misfit(worse) - jury.misfit(self._line_error)
-        lead = jury.score(holder.verdict) - jury.score(long.verdict)
-        gain = jury.score(constant.verdict) - jury.score(long.verdict)
+        constant_error = validation.error(constant.assessment.losses)
+        worse = self._line_error + _WORTH_A_LONG_LINE * constant_error
+        much = validation.misfit(worse) - validation.misfit(self._line_error)
+        lead = validation.score(incumbent.assessment) - validation.score(long.assessment)
+        gain = validation.score(constant.assessment) - validation.score(long.assessment)
         return bool(lead > min(much, gain / 4))
 
-    def _challenge(self, model: Model, holder: Candidate) -> Candidate | None:
-        """The model as the new holder, if it wins. The cheapest checks come first."""
-        jury, used = self.jury, len(model.used_inputs())
-        outputs = self._outputs(model, jury.x)
-        losses = jury.losses(outputs)
-        lead = jury.misfit(self._line_error) - jury.misfit(jury.votes @ losses)
-        charge = charges.for_columns(used, model.inputs, jury.evidence, jury.loss)
-        charge += self.family.charge(model, lead / jury.evidence)
-        if not (used and jury.score(Verdict(losses, charge)) < jury.score(holder.verdict)):
+    def _challenge(self, model: Model, incumbent: Candidate) -> Candidate | None:
+        """The model as the new incumbent, if it wins. The cheapest checks come first."""
+        validation = self.validation
+        used = len(model.used_inputs())
+        if not used:  # the lines have the best constant already
+            return None
+        predictions = predict(model, self.table, validation.x, validation.y)
+        outputs, losses = predictions
+        lead = validation.misfit(self._line_error) - validation.misfit(validation.error(losses))
+        charge = charges.for_columns(used, model.inputs, validation.evidence, validation.loss)
+        charge += self.family.charge(model, lead / validation.evidence)
+        as_fitted = Assessment(losses, charge)
+        if not validation.score(as_fitted) < validation.score(incumbent.assessment):
             return None
 
-        losses = self.left_out(model, outputs)
-        changes = outputs - self._outputs(holder.model, jury.x)
-        surcharge = jury.surcharge(Verdict(losses, charge), holder.verdict, changes)
-        if not jury.prefers(Verdict(losses, charge + surcharge), holder.verdict):
+        losses = self.left_out(model, predictions)
+        changes = outputs - outputs_of(incumbent.model, self.table, validation.x)
+        surcharge = validation.surcharge(Assessment(losses, charge), incumbent.assessment, changes)
+        if not validation.prefers(Assessment(losses, charge + surcharge), incumbent.assessment):
             return None
 
-        charge += self._charge_for_running_off(model, jury.votes @ losses)
-        wins = jury.prefers(Verdict(losses, charge + surcharge), holder.verdict)
-        return Candidate(model, Verdict(losses, charge)) if wins else None
+        charge += self._charge_for_running_off(model, validation.error(losses))
+        wins = validation.prefers(Assessment(losses, charge + surcharge), incumbent.assessment)
+        return Candidate(model, Assessment(losses, charge)) if wins else None
 
-    def _outputs(self, model: Model, x: np.ndarray) -> np.ndarray:
-        return self.table.y_scaling.apply(model(x))
-
-    def left_out(self, model: Model, outputs: np.ndarray) -> np.ndarray:
+    def left_out(self, model: Model, predictions: Predictions) -> np.ndarray:
         """[rows] the model's losses, each raised by what leaving its row out would cost."""
-        jury, losses = self.jury, self.jury.losses(outputs)
-        noise = jury.loss.dispersion(jury.weights @ losses) / self.table.evidence
+        validation = self.validation
+        losses = predictions.losses
+        noise = validation.loss.dispersion(validation.weights @ losses) / self.table.evidence
         # The model was fitted to all rows, of which one in a sample stands for several.
-        own = self.table.weights[self.table.sample(SAMPLE_ROWS).rows] / jury.weights
-        for sensitivity in self.family.sensitivities(model, self.table, jury.x):
-            part, y = outputs.T[sensitivity.outputs], jury.y.T[sensitivity.outputs]
-            residuals, weights = jury.steps(part, y)
+        own = self.table.weights[self.table.sample(SAMPLE_ROWS).rows] / validation.weights
+        for sensitivity in self.family.sensitivities(model, self.table, validation.x):
+            part = predictions.outputs.T[sensitivity.outputs]
+            y = validation.y.T[sensitivity.outputs]
+            residuals, weights = validation.least_squares_near(part, y)
             fit = linearised(sensitivity, residuals, weights, noise)
             settled = part + residuals - fit.residuals
-            without = jury.left_out(settled, fit.residuals, own * fit.leverages)
-            rise = (jury.loss.of(np, without, y) - jury.loss.of(np, settled, y)).sum(0)
+            without = validation.left_out(settled, fit.residuals, own * fit.leverages)
+            rise = (validation.loss.of(np, without, y) - validation.loss.of(np, settled, y)).sum(0)
             # The derivatives are held fixed, though they too were shaped by the row. That matters
             # where rows are memorised, unless the model is far ahead of the line even so.
-            memorised = np.mean(own * fit.leverages * jury.shares) ** 4
-            doubt = min(1, _UNDERSTATED * (jury.votes @ (losses + rise)) / self._line_error)
-            losses += rise * (1 + _UNDERSTATED * memorised * doubt)
+            memorised = np.mean(own * fit.leverages * validation.shares) ** 4
+            doubt = min(1, _UNDERSTATED * validation.error(losses + rise) / self._line_error)
+            losses = losses + rise * (1 + _UNDERSTATED * memorised * doubt)
         return losses
 
     def _charge_for_running_off(self, model: Model, error: float) -> float:
         """For outputs on the probes that pass both the targets' range and the line's output."""
         rows, low, high = self._probes
-        loss, outputs = self.jury.loss, self._outputs(model, rows)
+        loss = self.validation.loss
+        outputs = outputs_of(model, self.table, rows)
         if not np.isfinite(outputs).all():
             return np.inf
-        if not loss.degree:  # a probability cannot run off
+        if loss.is_class_likelihood:  # a probability cannot run off
             return 0
-        excess = loss.of(np, outputs, outputs.clip(low, high)).sum(1).mean()
-        observations = min(self.jury.evidence, probes.ROWS_TO_IMITATE)
+        excess = loss.of_rows(outputs, outputs.clip(low, high)).mean()
+        observations = min(self.validation.evidence, probes.ROWS_TO_IMITATE)
         # The closer a model is to exact, the likelier it is that the truth runs off with it.
         doubt = np.sqrt(np.clip(error / self._line_error, 0, 1))
         return float(loss.misfit(observations, 1 + doubt * excess / self._line_error))
 
     @property
     def _line_error(self) -> float:
-        return max(self.jury.votes @ self.lines.long.verdict.losses, self.jury.floor)
+        error = self.validation.error(self.lines.long.assessment.losses)
+        return max(error, self.validation.floor)
 
     @functools.cached_property
     def _probes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Their inputs, and the least and the most that is plausible for each output."""
         table = self.table
         rows = probes.like(table.x[: probes.ROWS_TO_IMITATE])
-        line = self._outputs(self.lines.long.model, rows)
-        low, high = table.scaled_y.min(0), table.scaled_y.max(0)
+        line = outputs_of(self.lines.long.model, table, rows)
+        low = table.scaled_y.min(0)
+        high = table.scaled_y.max(0)
         margin = _MARGIN * (high - low)
         return rows, np.minimum(line, low - margin), np.maximum(line, high + margin)

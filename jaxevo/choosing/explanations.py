@@ -8,6 +8,7 @@ from jaxevo.choosing.robust import TYPICAL_ROWS, are_wild, targets
 from jaxevo.tables.real import RealTable
 
 _FEWEST_IN_A_PATTERN = 3
+_MOST_IMBALANCE = 2.5  # of the signs in a tail, in standard deviations of a fair coin's
 
 
 def without_patterns(table: RealTable, residuals: np.ndarray, far: np.ndarray) -> np.ndarray:
@@ -16,10 +17,11 @@ def without_patterns(table: RealTable, residuals: np.ndarray, far: np.ndarray) -
     Neighbours share a leaf of a shallow decision tree. A wild input would be a leaf by itself.
     """
     far = far[~_have_their_own_level(table.x, far)]
-    tame = far[~are_wild(table.x[far], table.x[:TYPICAL_ROWS])]
+    tame = _with_ordinary_inputs(table, far)
     if not len(tame):
         return far
-    y, rows = targets(table), np.union1d(table.sample(TYPICAL_ROWS).rows, tame[:TYPICAL_ROWS])
+    y = targets(table)
+    rows = np.union1d(table.sample(TYPICAL_ROWS).rows, tame[:TYPICAL_ROWS])
     x = table.network_scaling.apply(table.x).astype(np.float32)
     tree = DecisionTreeRegressor(
         max_depth=4,
@@ -44,18 +46,26 @@ def without_patterns(table: RealTable, residuals: np.ndarray, far: np.ndarray) -
 
 def without_steep_ends(table: RealTable, residuals: np.ndarray, far: np.ndarray) -> np.ndarray:
     """If most of them overshoot where the line itself is most extreme, the law is just steep."""
-    tame = far[~are_wild(table.x[far], table.x[:TYPICAL_ROWS])]
-    line, rows = targets(table) - residuals, len(table)
+    tame = _with_ordinary_inputs(table, far)
+    line = targets(table) - residuals
+    rows = len(table)
+    # The share of the rows that counts as an end: about eight, and room for these twice over.
     end = min(np.clip(8 / rows, 0.03, 0.15) + 2 * len(tame) / rows, 0.25)
     low, high = np.quantile(line, [end, 1 - end])
     at_an_end = np.where(residuals[tame] > 0, line[tame] >= high, line[tame] <= low)
     return np.setdiff1d(far, tame[at_an_end]) if 2 * at_an_end.sum() > len(tame) else far
 
 
+def _with_ordinary_inputs(table: RealTable, rows: np.ndarray) -> np.ndarray:
+    return rows[~are_wild(table.x[rows], table.x[:TYPICAL_ROWS])]
+
+
 def _have_their_own_level(x: np.ndarray, far: np.ndarray) -> np.ndarray:
     """[far] whether a row has the rare one of a column's two values, as mostly far rows do."""
     found = np.zeros(len(far), bool)
-    for column in x.T if len(far) else ():
+    if not len(far):
+        return found
+    for column in x.T:
         is_rare = column != np.median(column[:TYPICAL_ROWS])
         if 0 < is_rare.sum() <= 2 * is_rare[far].sum():
             found |= is_rare[far]
@@ -63,11 +73,16 @@ def _have_their_own_level(x: np.ndarray, far: np.ndarray) -> np.ndarray:
 
 
 def are_random(table: RealTable, largest: np.ndarray, tail: np.ndarray) -> bool:
-    """Whether a heavy tail can go without bias: it has both signs alike, and favours no inputs."""
-    if abs(np.sign(largest).sum()) > 2.5 * np.sqrt(len(largest)):
+    """Whether a heavy tail can go without bias: it has both signs alike, and favours no inputs.
+
+    `largest` holds the largest residuals, and `tail` the places of the rows in question.
+    """
+    if abs(np.sign(largest).sum()) > _MOST_IMBALANCE * np.sqrt(len(largest)):
         return False
     cells = np.vstack([table.x[tail[:TYPICAL_ROWS]], table.x[:TYPICAL_ROWS]])
     ranks = stats.rankdata(cells, axis=0) - (len(cells) + 1) / 2
-    traits, own = np.hstack([ranks, np.abs(ranks)]), min(len(tail), TYPICAL_ROWS)
+    traits = np.hstack([ranks, np.abs(ranks)])  # how high each cell is, and how far from the middle
+    own = min(len(tail), TYPICAL_ROWS)
     shifts = np.abs(traits[:own].mean(0) - traits.mean(0)) * np.sqrt(own)
-    return bool((shifts <= np.sqrt(5 + 2 * np.log(len(shifts))) * traits.std(0)).all())
+    by_chance = np.sqrt(5 + 2 * np.log(len(shifts)))  # a bound on the largest of so many normals
+    return bool((shifts <= by_chance * traits.std(0)).all())

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from jaxevo.algorithms.sums.fitting import prior_for
+from jaxevo.choosing import derivatives
 from jaxevo.choosing.leverage import Sensitivity
 from jaxevo.choosing.lines import Line
-from jaxevo.core.functions import NamedFunction
 from jaxevo.core.model import Model
 from jaxevo.networks.activations import IDENTITY
 from jaxevo.networks.network import Network, Node
@@ -23,8 +23,10 @@ from jaxevo.trees.expression.symbols import Input, Symbols, expressions
 from jaxevo.trees.tree import Tree
 
 _FOR_AN_OPERATOR = 0.6  # times the search's penalty for a node
-_FOR_A_HIDDEN_LAYER, _FOR_A_LINK = 10.0, 0.05
-_BIAS_SCALE = 4.0  # a bias is not held back as a link is
+_FOR_A_HIDDEN_LAYER = 10.0
+_FOR_A_LINK = 0.05
+_TERM_SIZE = 4  # the nodes of `+ slope * x`
+_SHIFTED_TERM_SIZE = 6  # those of `+ slope * (x - shift)`
 
 
 class Family(abc.ABC):
@@ -50,12 +52,16 @@ class Family(abc.ABC):
 
 
 @dataclasses.dataclass(frozen=True)
-class Formulas(Family):
+class FormulaFamily(Family):
+    """Trees, which are charged for their operators, repeated inputs and constants."""
+
     penalty: float  # the search's, for each node
     most_judged: int = 60
 
     def line(self, lines: Sequence[Line], table: RealTable) -> Tree:
-        standard, own, parts = table.network_scaling, table.formula_scaling, []
+        standard = table.network_scaling  # of the lines' inputs
+        own = table.formula_scaling
+        parts = []
         for line in lines:
             slopes = line.coefficients[1:] / standard.scales[line.columns]
             level = line.coefficients[0] + slopes @ (own.shifts - standard.shifts)[line.columns]
@@ -66,7 +72,7 @@ class Formulas(Family):
         return formulas.in_users_units(parts, table)
 
     def sizes_in_a_line(self, table: RealTable) -> tuple[int, np.ndarray]:
-        return 1, np.where(table.formula_scaling.shifts == 0, 4, 6)
+        return 1, np.where(table.formula_scaling.shifts == 0, _TERM_SIZE, _SHIFTED_TERM_SIZE)
 
     def charge(self, model: Tree, lead: float) -> float:
         operators = sum(isinstance(symbol, Primitive) for symbol in model.symbols)
@@ -78,48 +84,30 @@ class Formulas(Family):
         return _FOR_AN_OPERATOR * self.penalty * operators + for_repeats + for_constants
 
     def sensitivities(self, model: Tree, table: RealTable, x: np.ndarray) -> Iterator[Sensitivity]:
-        ones, columns = np.ones((1, len(x))), list(np.ascontiguousarray(x.T))
+        ones = np.ones((1, len(x)))
+        columns = list(np.ascontiguousarray(x.T))
         for output, part in enumerate(expressions(model.symbols)):
             # A level and a scale are always fitted, also where they were then rounded away.
-            gains = np.nan_to_num([ones[0], *_by_constants(part, columns)], posinf=0, neginf=0)
+            gains = np.nan_to_num(
+                [ones[0], *derivatives.by_constants(part, columns)], posinf=0, neginf=0
+            )
             gains /= np.abs(gains).max(1, keepdims=True).clip(1e-300)
             gains[1:] -= gains[1:].mean(1, keepdims=True)
             gains[1:] /= gains[1:].std(1, keepdims=True).clip(1e-3)
-            sources, own = [[0]] * len(gains), slice(output, output + 1)
-            yield Sensitivity(own, gains[:, None], sources, ones, prior_for(table.loss))
-
-
-def _by_constants(symbols: Symbols, columns: list[np.ndarray]) -> Iterator[np.ndarray]:
-    """One expression's value, and then its derivative by each of its constants."""
-    values: list[np.ndarray] = []
-    Tree(len(columns), symbols).compute(columns, values.append)
-    values.reverse()
-    yield np.broadcast_to(values[0], columns[0].shape)
-    arguments: dict[int, list[int]] = {}  # the positions of each primitive's
-    stack: list[int] = []
-    for position, symbol in reversed(list(enumerate(symbols))):
-        arguments[position] = [stack.pop() for _ in range(getattr(symbol, "arity", 0))]
-        stack.append(position)
-    gains = {0: np.ones(len(columns[0]))}
-    for position, symbol in enumerate(symbols):
-        gain, own = gains.pop(position), [values[each] for each in arguments[position]]
-        if isinstance(symbol, float):
-            yield gain
-        elif isinstance(symbol, Primitive):
-            for n, argument in enumerate(arguments[position]):
-                gains[argument] = gain * _slope(symbol, own, n, values[position])
-
-
-def _slope(function: NamedFunction, arguments: list[np.ndarray], n: int, value: Any) -> Any:
-    """By the n-th argument. A difference serves users' own functions as well as ours."""
-    step = 1e-5 * (np.abs(arguments[n]) + 1e-3 * np.abs(arguments[n]).mean()) + 1e-300
-    nudged = [*arguments[:n], arguments[n] + step, *arguments[n + 1 :]]
-    return (function.apply(np, *nudged) - value) / step
+            yield Sensitivity(
+                outputs=slice(output, output + 1),
+                gains=gains[:, None],
+                sources=[[0]] * len(gains),
+                values=ones,
+                prior=prior_for(table.loss),
+            )
 
 
 @dataclasses.dataclass(frozen=True)
-class Networks(Family):
-    weight_decay: float
+class NetworkFamily(Family):
+    """Networks, whose many weights are held back by a prior rather than charged for."""
+
+    weight_decay: float  # the search's
     most_judged: int = 8
 
     def line(self, lines: Sequence[Line], table: RealTable) -> Network:
@@ -141,24 +129,15 @@ class Networks(Family):
         self, model: Network, table: RealTable, x: np.ndarray
     ) -> Iterator[Sensitivity]:
         network = model.rescaled(table.network_scaling.inverse(), table.y_scaling.inverse())
-        inputs, count, outputs = network.inputs, len(network.nodes), network.outputs
-        values = np.full((inputs + count + 1, len(x)), _BIAS_SCALE)  # the last is what biases read
-        values[:inputs] = table.network_scaling.apply(x).T
-        weights = np.zeros((count, inputs + count + 1))
-        totals, slopes = np.empty((2, count, len(x)))
-        for n, (activation, bias, links) in enumerate(network.nodes):
-            for source, weight in links:
-                weights[n, source] += weight
-            totals[n] = weights[n] @ values + bias
-            values[inputs + n] = activation.apply(np, totals[n])
-            slopes[n] = _slope(activation, [totals[n]], 0, values[inputs + n])
-
-        gains = np.zeros((count, outputs, len(x)))  # of each output, by each node's weighted sum
-        gains[-outputs:] = np.eye(outputs)[..., None]
-        for n in reversed(range(count)):
-            for reader in np.flatnonzero(weights[:, inputs + n]):
-                gains[n] += weights[reader, inputs + n] * gains[reader]
-            gains[n] *= slopes[n]
-        sources = [[*(source for source, _ in node.links), -1] for node in network.nodes]
-        reach = np.einsum("nor,nr->or", gains, totals)
-        yield Sensitivity(slice(None), gains, sources, values, self.weight_decay, reach)
+        values, totals, gains = derivatives.by_weights(network, table.network_scaling.apply(x))
+        sources = [
+            [*(source for source, _ in node.links), derivatives.BIAS] for node in network.nodes
+        ]
+        yield Sensitivity(
+            outputs=slice(None),
+            gains=gains,
+            sources=sources,
+            values=values,
+            prior=self.weight_decay,
+            reach=np.einsum("nor,nr->or", gains, totals),
+        )

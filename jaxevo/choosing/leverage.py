@@ -38,13 +38,17 @@ def linearised(
 ) -> LinearisedFit:
     """From the model's own residuals. `noise` is the variance of the mean of the rows."""
     _, gains, sources, values, prior, reach = sensitivity
-    roots, squares = np.sqrt(row_weights), values**2
+    roots = np.sqrt(row_weights)
+    squares = values**2
     groups = list(zip(gains * roots, sources, strict=True))
+    # [outputs, rows] the squared length of each case's derivatives by all the constants
     lengths = np.sum([gain**2 * squares[own].sum(0) for gain, own in groups], 0)
     ridge = max(prior * noise, lengths.sum() / _STIFFEST, 1e-300)
-    constants, cases = sum(map(len, sources)), residuals.size
+    constants = sum(map(len, sources))
+    cases = residuals.size  # a case is one output on one row
 
     def jacobian_at(chosen: np.ndarray) -> np.ndarray:
+        """[constants, chosen cases], in units in which the prior's precision is 1."""
         outputs, rows = np.unravel_index(chosen, residuals.shape)
         sampled = values[:, rows] / np.sqrt(ridge)
         return np.concatenate([gain[outputs, rows] * sampled[own] for gain, own in groups])
@@ -52,7 +56,8 @@ def linearised(
     if constants * cases * min(constants, cases) > _MOST_PRODUCTS:
         leverages = _if_unrelated(lengths / ridge, constants)
         # The cases that pull hardest, taken alone, give another estimate from above.
-        if (count := int(np.sqrt(_MOST_PRODUCTS / constants))) < cases < _MOST_DILUTED * count:
+        count = int(np.sqrt(_MOST_PRODUCTS / constants))
+        if count < cases < _MOST_DILUTED * count:
             heaviest = np.argsort(-lengths.ravel())[:count]
             alone = 1 - (_root(jacobian_at(heaviest).T, np.eye(count)) ** 2).sum(0)
             leverages.flat[heaviest] = np.minimum(leverages.flat[heaviest], alone)

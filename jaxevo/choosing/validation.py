@@ -1,4 +1,4 @@
-"""The rows that judge models, each as if it had been left out of the fit."""
+"""Leave-one-out validation: models are judged on each row as if it had been left out of the fit."""
 
 import dataclasses
 from typing import Any, NamedTuple, Self
@@ -8,12 +8,13 @@ import numpy as np
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.real import RealTable
 
-_FEW = 3
+_MOST_TRIMMED = 3  # rows at each extreme, without which a challenger must win too
+_ROWS_FOR_A_TRIMMED = 40
 _USUAL_NOISINESS = 2.0  # the ratio of local to mean loss that the charges allow for as they are
 _MOST_LEVERAGE = 1 - 1e-9
 
 
-class Verdict(NamedTuple):
+class Assessment(NamedTuple):
     """What speaks for and against one model."""
 
     losses: np.ndarray  # [rows] each row's, had it been left out
@@ -21,7 +22,7 @@ class Verdict(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Jury:
+class Validation:
     """A table's rows, or a sample of a long one. Targets and outputs are in the search's units."""
 
     x: np.ndarray  # [rows, inputs] in the user's units
@@ -36,53 +37,69 @@ class Jury:
     @classmethod
     def of(cls, table: RealTable, most_rows: int) -> Self:
         rows, weights, evidence = table.sample(most_rows)
-        x, y = table.x[rows], table.scaled_y[rows]
+        x = table.x[rows]
+        y = table.scaled_y[rows]
         votes = weights * table.votes[rows] / table.weights[rows]
-        is_lone = _are_lone(x) | (_are_lone(y) if y.shape[1] > 1 else False)
-        shares = np.where(is_lone, 0, 1 / table.copies[rows])
-        floor = table.loss.exact * (table.baseline or 1)
-        return cls(x, y, weights, votes / votes.sum(), shares, evidence, table.loss, floor)
+        is_lone = _are_lone(x)
+        if y.shape[1] > 1:  # the only row of a class
+            is_lone |= _are_lone(y)
+        return cls(
+            x=x,
+            y=y,
+            weights=weights,
+            votes=votes / votes.sum(),
+            shares=np.where(is_lone, 0, 1 / table.copies[rows]),
+            evidence=evidence,
+            loss=table.loss,
+            floor=table.loss.exact * (table.baseline or 1),
+        )
 
-    def losses(self, outputs: np.ndarray) -> np.ndarray:
-        """[rows] summed over the outputs."""
-        return self.loss.of(np, outputs, self.y).sum(1)
+    def error(self, losses: np.ndarray) -> Any:
+        """The mean of [rows] losses, by the rows' votes."""
+        return self.votes @ losses
 
     def misfit(self, error: Any) -> Any:
         """`error` is summed over the outputs, each of which is an observation."""
         outputs = self.y.shape[1]
         return self.loss.misfit(self.evidence * outputs, np.maximum(error, self.floor) / outputs)
 
-    def score(self, verdict: Verdict) -> float:
+    def score(self, assessment: Assessment) -> float:
         """Lower is better."""
-        return float(self.misfit(self.votes @ verdict.losses)) + verdict.charge
+        return float(self.misfit(self.error(assessment.losses))) + assessment.charge
 
-    def surcharge(self, challenger: Verdict, holder: Verdict, changes: np.ndarray) -> float:
+    def surcharge(
+        self, challenger: Assessment, incumbent: Assessment, changes: np.ndarray
+    ) -> float:
         """For changing the outputs where the noise is greatest, since luck gains more there."""
         places = self.votes * (changes**2).sum(1)
-        own, other = (self.votes @ verdict.losses for verdict in (challenger, holder))
-        if not (self.loss.degree and places.sum() * own * other > 0):
+        own = self.error(challenger.losses)
+        other = self.error(incumbent.losses)
+        if self.loss.is_class_likelihood or not places.sum() * own * other > 0:
             return 0
-        # Its own losses understate noise that it has memorised, and the holder's overstate any.
-        there = max(places @ challenger.losses, 0) * (places @ holder.losses)
+        # Its own losses understate noise that it has memorised, and the incumbent's overstate any.
+        there = max(places @ challenger.losses, 0) * (places @ incumbent.losses)
         noisiness = np.sqrt(max(there, 0) / (own * other)) / places.sum()
         excess = max(noisiness / _USUAL_NOISINESS - 1, 0)
         # Luck cannot remove most of an error, however it is spread.
-        return float(max(challenger.charge - holder.charge, 0) * excess * own / other)
+        return float(max(challenger.charge - incumbent.charge, 0) * excess * own / other)
 
-    def prefers(self, challenger: Verdict, holder: Verdict) -> bool:
+    def prefers(self, challenger: Assessment, incumbent: Assessment) -> bool:
         """On all rows, and again without the few on which it gains most and loses most."""
         rows = len(self.votes)
-        count = min(_FEW, 1 + rows // 40)
-        order = np.argsort((holder.losses - challenger.losses) * self.votes * self.shares)
-        extreme, kept = np.append(order[:count], order[-count:]), np.ones(rows)
+        count = min(_MOST_TRIMMED, 1 + rows // _ROWS_FOR_A_TRIMMED)
+        order = np.argsort((incumbent.losses - challenger.losses) * self.votes * self.shares)
+        extreme = np.append(order[:count], order[-count:])
+        kept = np.ones(rows)
         kept[extreme] -= self.shares[extreme]
         return all(
-            self.score(Verdict(challenger.losses * share, challenger.charge))
-            < self.score(Verdict(holder.losses * share, holder.charge))
+            self.score(Assessment(challenger.losses * share, challenger.charge))
+            < self.score(Assessment(incumbent.losses * share, incumbent.charge))
             for share in (1, kept)
         )
 
-    def steps(self, outputs: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def least_squares_near(
+        self, outputs: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The least-squares problem that the loss is like near these outputs [..., rows].
 
         Returns each row's residual and its weight.
@@ -105,5 +122,5 @@ def _are_lone(x: np.ndarray) -> np.ndarray:
 
     No model could predict it from the others, so leaving it out would tell nothing.
     """
-    differs = x != np.median(x[:3], axis=0)
+    differs = x != np.median(x[:3], axis=0)  # of any three rows, two have the usual value
     return differs[:, differs.sum(0) == 1].any(1)

@@ -16,7 +16,7 @@ from jaxevo.algorithms.learning_gp.algorithm import LearningGP
 from jaxevo.algorithms.neat import NEAT
 from jaxevo.algorithms.nndt import NNDT
 from jaxevo.algorithms.sums.algorithm import SumOfBlocks
-from jaxevo.choosing.families import Family, Formulas, Networks
+from jaxevo.choosing.families import Family, FormulaFamily, NetworkFamily
 from jaxevo.choosing.fitting import Fitter
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.driver.limits import Limits
@@ -173,7 +173,7 @@ class _Symbolic(_Evolved):
         return algorithm, 1000 if isinstance(algorithm, SumOfBlocks) else 200
 
     def _family(self, algorithm: Any) -> Family:
-        return Formulas(getattr(algorithm, "penalty", SumOfBlocks.penalty))
+        return FormulaFamily(getattr(algorithm, "penalty", SumOfBlocks.penalty))
 
     def _default_size(self, problem: Supervised) -> int:
         """More than five classes get 20 nodes each, since with fewer some are never predicted."""
@@ -207,7 +207,7 @@ class _Network(_Evolved):
         return self.algorithm or NNDT.for_tables(), 100
 
     def _family(self, algorithm: Any) -> Family:
-        return Networks(algorithm.weight_decay)
+        return NetworkFamily(algorithm.weight_decay)
 
     def _default_size(self, problem: Supervised) -> int:
         return sys.maxsize
