@@ -10,12 +10,14 @@ import jaxevo
 from jaxevo.cli.judging.figures import judge
 from jaxevo.cli.preparing import splitting
 from jaxevo.data.labels import Labels
+from jaxevo.tables.losses import LOSSES
 from jaxevo.trees.expression.algebra import ADD, DIV, MUL, SUB
 from jaxevo.trees.expression.symbols import Input
 from jaxevo.trees.tree import Tree
 from tests.commands import CLEAN, LINES, command, fit, in_a_folder, selected, workbook  # noqa: F401
 
 LINE = Tree(2, (ADD, MUL, 2.0, Input(0), Input(1)), labels=Labels(("a", "b")))
+SQUARED = LOSSES["squared"]
 NO_ROWS = np.array([], int)
 
 
@@ -61,7 +63,7 @@ def test_a_mistyped_cell_among_the_held_out_rows_is_named_and_does_not_rule(colu
 def test_a_pole_of_the_model_is_not_blamed_on_the_row():
     data, testing = selected(noisy_line()), np.arange(200) < 50
     pole = (ADD, *LINE.symbols, DIV, 1e-6, SUB, Input(0), float(data.inputs.a.iloc[0]) + 1e-9)
-    verdict = judge(Tree(2, pole, labels=LINE.labels), data, testing, NO_ROWS, None)
+    verdict = judge(Tree(2, pole, labels=LINE.labels), data, testing, NO_ROWS, SQUARED)
     assert verdict["outliers"] == []
     assert verdict["test"]["r2"] < -100
 
@@ -69,7 +71,7 @@ def test_a_pole_of_the_model_is_not_blamed_on_the_row():
 def test_rows_that_the_fit_set_aside_are_named_by_their_lines():
     table, testing = noisy_line(), np.arange(200) < 50
     table.loc[57, "Push"] = 1000
-    verdict = judge(LINE, selected(table), testing, np.array([7]), None)
+    verdict = judge(LINE, selected(table), testing, np.array([7]), SQUARED)
     assert [(row["line"], row["value"]) for row in verdict["outliers"]] == [(59, 1000)]
     assert min(verdict["train"]["r2"], verdict["baselines"]["linear"]["r2"]) > 0.97
 

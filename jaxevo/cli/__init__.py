@@ -1,3 +1,1 @@
-"""The `jaxevo` command."""
-
-BAD_INPUT = 2  # an exit status
+"""The `jaxevo` command. `fit` goes through reading/, preparing/, an estimator and judging/."""

@@ -18,17 +18,20 @@ from jaxevo.cli.reading.sheet import read
 from jaxevo.estimators import supervised
 from jaxevo.settings import Seed, check
 from jaxevo.starting import INTERRUPTED
+from jaxevo.tables import losses
 
 
 def fit(options: argparse.Namespace) -> int:
     """Reads, fits, saves and reports. Returns the command's status."""
     check("seed", options.seed, Seed)
-    data = select(read(options, [options.target]), options)
+    data = select(read(options, wanted=[options.target]), options)
     if options.all_rows:
         split = splitting.nothing(data, "--all-rows asks")
     else:
         split = splitting.split(data, options.split, options.seed)
-    x, y = data.inputs, data.target
+    loss = losses.loss_for(data.task, options.loss or losses.DEFAULTS[data.task])
+    x = data.inputs
+    y = data.target
     testing = split.testing
 
     estimator = _estimator(options, data.classify)
@@ -37,7 +40,7 @@ def fit(options: argparse.Namespace) -> int:
     try:
         estimator.fit(x[~testing], y[~testing])
     except KeyboardInterrupt:
-        if not hasattr(estimator, "best_"):
+        if not hasattr(estimator, "best_"):  # as scikit-learn tells that it is fitted
             raise
         print("jaxevo: interrupted; this is the best so far", file=sys.stderr)
         status = INTERRUPTED
@@ -45,16 +48,16 @@ def fit(options: argparse.Namespace) -> int:
     model = estimator.best_
     files.write(options, model, estimator.history_)  # first, so that nothing below can cost them
 
-    verdict = judge(model, data, testing, estimator.outliers_, options.loss)
+    verdict = judge(model, data, testing, estimator.outliers_, loss)
     summary = {
         "target": y.name,
-        "task": "classification" if data.classify else "regression",
+        "task": data.task,
         "formula": str(model),
         "size": model.size,
         "split": split.kind,
         **verdict,
         "left_out": data.left_out,
-        "hints": data.hints + report.hints(model, data, testing, verdict, options.loss),
+        "hints": data.hints + report.hints(model, data, testing, verdict, loss),
         "seconds": seconds,
         "device": estimator.device_,
         "python": model.to_python(),
@@ -69,9 +72,13 @@ def fit(options: argparse.Namespace) -> int:
 
 
 def _estimator(options: argparse.Namespace, classify: bool) -> Any:
-    family = "Network" if options.model == "network" else "Symbolic"
-    return getattr(supervised, family + ("Classifier" if classify else "Regressor"))(
-        GP() if options.model == "gp" else None,
+    kind: type
+    if options.model == "network":
+        kind = supervised.NetworkClassifier if classify else supervised.NetworkRegressor
+    else:
+        kind = supervised.SymbolicClassifier if classify else supervised.SymbolicRegressor
+    return kind(
+        algorithm=GP() if options.model == "gp" else None,
         generations=options.generations,
         seconds=options.seconds,
         loss=options.loss,

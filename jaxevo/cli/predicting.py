@@ -18,23 +18,16 @@ from jaxevo.loading import load
 def predict(options: argparse.Namespace) -> int:
     """Writes one line for each row of the table, which is empty where there is no prediction."""
     model = load(options.model)
-    sheet = read(options, model.columns)
+    sheet = read(options, wanted=model.columns)
     for note in sheet.left_out:
         print(f"jaxevo: left out {note}", file=sys.stderr)
     x, unknown = _inputs(model, sheet)
     outputs = model(x)
 
-    failed = ~np.isfinite(outputs).all(1)
-    defined = ~failed
+    defined = np.isfinite(outputs).all(1)
     incomplete = x[model.used_columns].isna().any(axis=1).to_numpy()
-    for reason, mask in (
-        *unknown.items(),
-        ("missing cells", incomplete),
-        ("the model is undefined", failed),
-    ):
-        if (lines := x.index[mask & failed]).size:
-            print(f"jaxevo: no prediction for {lines_of(list(lines))}: {reason}", file=sys.stderr)
-        failed = failed & ~mask
+    causes = unknown | {"missing cells": incomplete, "the model is undefined": ~defined}
+    _explain_gaps(x.index, ~defined, causes)
 
     header = [model.labels.target or "prediction"]
     cells = outputs.astype(object)
@@ -46,8 +39,17 @@ def predict(options: argparse.Namespace) -> int:
     rows = pd.DataFrame(cells[defined], x.index[defined], dtype=object)
     rows = rows.reindex(x.index.union(sheet.other_lines), fill_value="")
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerows([map(_inert, header), *rows.to_numpy().tolist()])
+    writer.writerow(map(_inert, header))
+    writer.writerows(rows.to_numpy().tolist())
     return 0
+
+
+def _explain_gaps(lines: pd.Index, failed: np.ndarray, causes: dict[str, np.ndarray]) -> None:
+    """Each row that has no prediction is reported once, under the first cause that it has."""
+    for cause, rows in causes.items():
+        if own := list(lines[failed & rows]):
+            print(f"jaxevo: no prediction for {lines_of(own)}: {cause}", file=sys.stderr)
+        failed = failed & ~rows
 
 
 def _inputs(model: Model, sheet: Sheet) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
@@ -83,7 +85,8 @@ def _categories(sheet: Sheet, name: str, levels: tuple[Level, ...]) -> tuple[pd.
 
     cells = sheet.cells[name].fillna("")  # a level may be a word, such as NA, that means missing
     codes, written = pd.factorize(cells)
-    found = pd.Series(np.array(list(map(level_of, written)), object)[codes], cells.index, object)
+    meant = np.array([level_of(cell) for cell in written], object)
+    found = pd.Series(meant[codes], cells.index, dtype=object)
     return found, (found.isna() & sheet.text(name).notna()).to_numpy()
 
 

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from jaxevo.tables import losses
+
 SEPARATORS = {",": ",", ";": ";", "|": "|", "tab": "\t", "space": " "}
 
 
@@ -20,14 +22,11 @@ def add_to_fit(fit: argparse.ArgumentParser) -> None:
     fit.add_argument("--max-size", type=int, help="the largest model (default: 100 for a formula)")
     fit.add_argument(
         "--task",
-        choices=["regression", "classification"],
+        choices=list(losses.DEFAULTS),
         help="default: classification if the target is text or has two values",
     )
-    fit.add_argument(
-        "--loss",
-        choices=["squared", "absolute", "logistic"],
-        help="default: squared for a regression, and logistic for a classification",
-    )
+    defaults = ", and ".join(f"{loss} for a {task}" for task, loss in losses.DEFAULTS.items())
+    fit.add_argument("--loss", choices=list(losses.LOSSES), help=f"default: {defaults}")
     held_out = fit.add_mutually_exclusive_group()
     held_out.add_argument(
         "--split",

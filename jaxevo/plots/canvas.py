@@ -6,7 +6,11 @@ from typing import Any, cast
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-BLUE, RED, GREY, GOLD, PALE = "#2166ac", "#c0392b", "#7f7f7f", "#f6c453", "#e8eef5"
+BLUE = "#2166ac"
+RED = "#c0392b"
+GREY = "#7f7f7f"
+GOLD = "#f6c453"
+PALE = "#e8eef5"
 AS_TEXT: dict[str, Any] = {"parse_math": False}  # for the user's words, in which $ is only a dollar
 
 
@@ -14,11 +18,13 @@ class Picture(Figure):
     """A figure that a notebook shows even if pyplot was never imported."""
 
     def _repr_png_(self) -> bytes:
-        self.savefig(file := io.BytesIO(), format="png", dpi=100)
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi=100)
         return file.getvalue()
 
 
 def axes_for(axes: Axes | None, width: float = 6, height: float = 3.8) -> Axes:
+    """The given axes, or those of a new picture of so many inches."""
     axes = axes or Picture(figsize=(width, height), layout="constrained").add_subplot()
     axes.spines[["top", "right"]].set_visible(False)
     return axes
@@ -28,6 +34,8 @@ def figure_of(axes: Axes) -> Figure:
     return cast(Figure, axes.figure.figure)  # not a part of one
 
 
-def shortened(text: Any, most: int = 18) -> str:
-    text = " ".join(str(text).split())
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+def write_beside(
+    axes: Axes, text: str, place: Any, offset: tuple[float, float], **style: Any
+) -> None:
+    """The user's words, at an offset in points from a place in the data."""
+    axes.annotate(text, place, xytext=offset, textcoords="offset points", **style, **AS_TEXT)

@@ -8,13 +8,14 @@ import pandas as pd
 from jaxevo.cli.judging import baselines
 from jaxevo.cli.preparing.selecting import Selection
 from jaxevo.core.model import Model
+from jaxevo.tables.losses import Loss
 
 Figures = dict[str, Any]
 _MOST_MISTAKES = 0.05  # of the held-out rows; any more are the model's fault
 
 
 def judge(
-    model: Model, data: Selection, testing: np.ndarray, outliers: np.ndarray, loss: str | None
+    model: Model, data: Selection, testing: np.ndarray, outliers: np.ndarray, loss: Loss
 ) -> dict[str, Any]:
     """The figures under the keys of `jaxevo fit --json`.
 
@@ -23,10 +24,11 @@ def judge(
         data: all the rows.
         testing: [rows] whether each is held out.
         outliers: the positions among the training rows that the fit set aside.
-        loss: as the user named it, which decides the best constant.
+        loss: of the fit, which decides the best constant.
     """
-    x, y = data.inputs, data.target
-    odd = np.zeros(len(y), bool)
+    x = data.inputs
+    y = data.target
+    odd = np.zeros(len(y), bool)  # the rows that look like mistakes
     odd[np.flatnonzero(~testing)[outliers]] = True
     trusted = ~testing & ~odd
     found = _predictions(model, x)
@@ -47,13 +49,15 @@ def judge(
         }
 
     def described(row: int) -> dict[str, Any]:
-        values = {} if data.classify else {"value": y.iloc[row], "predicted": _or_none(found[row])}
-        return {"line": int(y.index[row])} | values
+        line = int(y.index[row])
+        if data.classify:
+            return {"line": line}
+        return {"line": line, "value": y.iloc[row], "predicted": _or_none(found[row])}
 
     return {
         "train": figures(found, ~testing),
         "test": figures(found, testing),
-        "test_with_outliers": figures(found, testing, np.zeros_like(odd)),
+        "test_with_outliers": figures(found, testing, spared=np.zeros_like(odd)),
         "baselines": {name: figures(values, testing) for name, values in plain.items()},
         "outliers": [described(row) for row in np.flatnonzero(odd).tolist()],
     }
@@ -79,9 +83,10 @@ def _mistakes(
 
     def are_extreme(errors: np.ndarray) -> np.ndarray:
         known = np.sort(errors[trusted])
+        second_largest = known[-2:][0]  # in case the largest is a mistake
         limit = max(
             5 * np.quantile(known, 0.9, method="lower"),
-            2 * known[-2:][0],  # the second largest, in case a mistake is among them
+            2 * second_largest,
             12 * np.quantile(errors[testing], 0.5, method="lower"),
             1e-3 * np.median(np.abs(y - np.median(y))),  # so that an exact fit's rounding passes
             1e-9 * np.median(np.abs(y)),

@@ -8,6 +8,7 @@ from jaxevo.cli.judging.figures import Figures
 from jaxevo.cli.preparing import identifiers
 from jaxevo.cli.preparing.selecting import Selection
 from jaxevo.core.model import Model
+from jaxevo.tables.losses import Loss
 from jaxevo.trees.tree import Tree
 
 _NAMES = {
@@ -23,7 +24,7 @@ _FEW_ROWS = 10
 
 
 def hints(
-    model: Model, data: Selection, testing: np.ndarray, verdict: dict[str, Any], loss: str | None
+    model: Model, data: Selection, testing: np.ndarray, verdict: dict[str, Any], loss: Loss
 ) -> list[str]:
     """What a reader of the figures should know before trusting them."""
     found = [
@@ -35,13 +36,17 @@ def hints(
         return found
     if testing.sum() < _FEW_ROWS:
         found.append("so few rows are held out that their figures are rough")
-    if data.classify and (absent := sorted(set(data.target) - set(data.target[testing]))):
-        names = ", ".join(map(repr, absent))
+    absent = set(data.target) - set(data.target[testing]) if data.classify else set()
+    if absent:
+        names = ", ".join(map(repr, sorted(absent)))
         found.append(f"too few rows are {names} to hold one out, so that is untested")
 
-    own, constant, linear = (
-        _error(figures, loss) for figures in (verdict["test"], *verdict["baselines"].values())
-    )
+    def error(figures: Figures) -> float:
+        return _error_on_classes(figures) if data.classify else _error_on_numbers(figures, loss)
+
+    own = error(verdict["test"])
+    constant = error(verdict["baselines"]["constant"])
+    linear = error(verdict["baselines"]["linear"])
     if own >= 0.99 * constant:
         found.append("on the held-out rows, this model does no better than a constant")
     elif own > 1.1 * linear + 0.02 * constant:
@@ -61,11 +66,13 @@ def as_text(summary: dict[str, Any], model: Model, split_reason: str | None) -> 
     return "\n".join(lines)
 
 
-def _error(figures: Figures, loss: str | None) -> float:
-    if "accuracy" in figures:
-        balanced = figures["balanced_accuracy"]
-        return 1 - (figures["accuracy"] if balanced is None else balanced)
-    error = figures["mae" if loss == "absolute" else "rmse"]
+def _error_on_classes(figures: Figures) -> float:
+    balanced = figures["balanced_accuracy"]
+    return 1 - (figures["accuracy"] if balanced is None else balanced)
+
+
+def _error_on_numbers(figures: Figures, loss: Loss) -> float:
+    error = figures["mae" if loss.aims_at_the_median else "rmse"]
     return np.inf if error is None else error
 
 
@@ -74,7 +81,8 @@ def _equations(model: Model, target: str) -> list[str]:
     if classes := model.labels.classes:
         heads = [f"log-odds of {label!r}" for label in classes[-model.outputs :]]
     if isinstance(model, Tree):
-        return [f"{a} = {b}" for a, b in zip(heads, str(model).split("\n"), strict=True)]
+        formulas = str(model).split("\n")
+        return [f"{head} = {formula}" for head, formula in zip(heads, formulas, strict=True)]
     return [str(model), *(f"  y{n} is {head}" for n, head in enumerate(heads))]
 
 
@@ -112,7 +120,8 @@ def _with_rows(figures: Figures) -> str:
     if figures["undefined"]:
         parts.append(f"undefined in {figures['undefined']:,}")
     if count := figures["outliers"]:
-        parts.append(f"not counting {count:,} likely mistake{'s' * (count > 1)}")
+        noun = "mistake" if count == 1 else "mistakes"
+        parts.append(f"not counting {count:,} likely {noun}")
     return f"{figures['rows']:,} rows: {', '.join(filter(None, parts))}"
 
 

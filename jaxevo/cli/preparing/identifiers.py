@@ -25,6 +25,7 @@ _QUANTITY = re.compile(
 )
 _UNIT = re.compile(r"\w ?[(\[][^\W\d].*[)\]]$")  # as in "Hub (mm)"
 _SPARSEST = 5  # the numbers given out for each row that is left
+_MOSTLY = 0.8  # of the steps, which are 1 in a count that starts again now and then
 
 
 def is_identifier(name: str, column: pd.Series, classes: pd.Series | None) -> bool:
@@ -56,13 +57,14 @@ def _counts_rows(column: pd.Series) -> bool:
 
     def counts_up(steps: np.ndarray) -> bool:
         has_gaps = steps.min() == 1 and steps.mean() < _SPARSEST
-        return bool(has_gaps or np.mean(steps == 1) >= 0.8)
+        return bool(has_gaps or np.mean(steps == 1) >= _MOSTLY)
 
     steps = np.diff(column.dropna())
     return len(steps) > 1 and (counts_up(steps) or counts_up(-steps))
 
 
 def _is_grouped(classes: pd.Series) -> bool:
+    """Whether each class's rows lie together."""
     codes, found = pd.factorize(classes)
     return int(np.count_nonzero(np.diff(codes))) < len(found)
 

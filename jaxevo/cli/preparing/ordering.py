@@ -31,13 +31,13 @@ def _for_classes(target: pd.Series) -> str:
 
 
 def _for_numbers(data: Selection) -> str:
-    x, y = data.inputs.iloc[:_MOST_ROWS], data.target.iloc[:_MOST_ROWS]
-    columns = (column for _, column in x.select_dtypes("number").items())
-    clocks = [c for c in columns if _is_sorted(c) and c.nunique() > len(c) / 2]
+    x = data.inputs.iloc[:_MOST_ROWS]
+    y = data.target.iloc[:_MOST_ROWS]
+    clocks = [column for _, column in x.select_dtypes("number").items() if _is_a_clock(column)]
     has_clock = data.has_dates or bool(clocks)
     if y.nunique() == 1 or (_is_sorted(y) and not has_clock):
         return "random"
-    by_chance = max(0.25, 2.5 / len(y) ** 0.5)
+    by_chance = max(0.25, 2.5 / len(y) ** 0.5)  # the likeness that shuffled rows may have
     if _likeness(y) < by_chance:
         return "random"
     if data.has_dates:
@@ -46,26 +46,31 @@ def _for_numbers(data: Selection) -> str:
     places = clocks[0].to_numpy() if clocks else np.arange(len(y))
     if _likeness(_errors(x, y, places)) < by_chance:
         return "random"
-    wanders = _likeness(y, max(1, len(y) // (2 * STRETCHES))) > _WANDERS
+    wanders = _likeness(y, apart=max(1, len(y) // (2 * STRETCHES))) > _WANDERS
     return "last" if has_clock or wanders else "stretches"
 
 
 def _errors(x: pd.DataFrame, y: pd.Series, places: np.ndarray) -> pd.Series:
     """What the inputs and a smooth trend in `places` leave of the target; 0 if next to none."""
     degree = np.clip(len(y) // 12, 3, 10)
-    trend = np.polynomial.chebyshev.chebvander(
-        2 * (places - places.min()) / np.ptp(places) - 1, degree
-    )
-    inputs = pd.get_dummies(x).to_numpy(float)[:, : min(len(y) // 10, 100)]
+    positions = 2 * (places - places.min()) / np.ptp(places) - 1  # from -1 to 1
+    trend = np.polynomial.chebyshev.chebvander(positions, degree)
+    most_inputs = min(len(y) // 10, 100)
+    inputs = pd.get_dummies(x).to_numpy(float)[:, :most_inputs]
     terms = np.hstack([trend, inputs / np.maximum(np.abs(inputs).max(0), 1e-300)])
     target = (y / y.abs().max()).to_numpy()
     errors = target - terms @ np.linalg.lstsq(terms, target)[0]
-    return pd.Series(errors * (errors.std() > 1e-3 * target.std()))
+    are_real = errors.std() > 1e-3 * target.std()
+    return pd.Series(errors if are_real else np.zeros(len(errors)))
 
 
 def _likeness(values: pd.Series, apart: int = 1) -> float:
     """The correlation of the ranks of rows so far apart, which one mistyped cell cannot rule."""
     return values.rank().autocorr(apart) if values.iloc[apart:-apart].nunique() > 1 else 0
+
+
+def _is_a_clock(column: pd.Series) -> bool:
+    return _is_sorted(column) and column.nunique() > len(column) / 2
 
 
 def _is_sorted(values: pd.Series) -> bool:

@@ -11,6 +11,7 @@ from jaxevo.cli.reading import numerals
 from jaxevo.cli.reading.grid import lines_of, plain
 from jaxevo.cli.reading.sheet import Sheet
 from jaxevo.data import frames
+from jaxevo.tables.losses import TaskName
 
 FEWEST_ROWS = 3
 _FEW_CODES = 10  # a target of so few whole numbers may be classes
@@ -24,59 +25,70 @@ class Selection(NamedTuple):
     left_out: list[str]
     hints: list[str]
 
+    @property
+    def task(self) -> TaskName:
+        return "classification" if self.classify else "regression"
+
 
 def select(sheet: Sheet, options: argparse.Namespace) -> Selection:
     """The complete rows of the columns that can be used, under the options of `jaxevo fit`."""
     hints = list(sheet.hints)
     left_out = list(sheet.left_out)
     target_name = sheet.find(options.target)
-    ignored, kept, coded = (
-        set(map(sheet.find, names)) for names in (options.ignore, options.keep, options.category)
-    )
-    task = options.task or ("classification" if target_name in coded else None)
-    target = _target(sheet, target_name, task, target_name in coded, hints)
+    ignored = set(map(sheet.find, options.ignore))
+    kept = set(map(sheet.find, options.keep))
+    coded = set(map(sheet.find, options.category))
+    task = options.task
+    if task is None and target_name in coded:
+        task = "classification"
+    target = _target(sheet, target_name, task, as_written=target_name in coded, hints=hints)
     classify = target.dtype == object
+    classes = target if classify else None
 
     inputs = {}
     has_dates = False
     for name in sheet.cells.columns.drop(target_name):
         text = sheet.text(name)
+        written = sheet.cells[name].fillna("")
+        is_coded = name in coded
         reason = "--ignore names it" if name in ignored else _why_too_empty(text)
         if reason is None:
-            column = None if name in coded else sheet.numbers(name)
-            if column is None:
-                reason = _why_not_text(sheet.cells[name].fillna(""), name in coded)
-            elif name not in kept and identifiers.is_identifier(
-                name, column, target if classify else None
-            ):
+            numbers = None if is_coded else sheet.numbers(name)
+            if numbers is None:
+                reason = _why_not_text(written, is_coded)
+            elif name not in kept and identifiers.is_identifier(name, numbers, classes):
                 reason = "it only numbers the rows, or names them; --keep uses it"
         if reason:
             left_out.append(f"column {name!r}: {reason}")
             has_dates |= _are_dates_in_order(text.dropna())
-        elif column is None:  # an empty cell is a category too, so a remark costs no row
-            inputs[name] = _labels(sheet.cells[name].fillna(""), name in coded, hints)
+        elif numbers is None:  # an empty cell is a category too, so a remark costs no row
+            inputs[name] = _labels(written, as_written=is_coded, hints=hints)
         else:
-            inputs[name] = column
+            inputs[name] = numbers
     if not inputs:
         raise ValueError("; ".join([f"{sheet.name} has no input column", *left_out]))
 
-    table = pd.DataFrame(inputs | {target_name: target})
-    complete = table.dropna()
-    if len(complete) < len(table):
-        left_out.append(_note_on_gaps(sheet, table))
-    if len(complete) < FEWEST_ROWS:
-        raise ValueError(
-            f"{sheet.name} has {len(complete)} complete rows, and a fit needs {FEWEST_ROWS}"
-            + (f"; {left_out[-1]}" if len(complete) < len(table) else "")
-        )
+    complete = _complete_rows(sheet, pd.DataFrame(inputs | {target_name: target}), left_out)
     x = complete[list(inputs)]
     x = x.astype({name: "category" for name in x if x[name].dtype == object})
     return Selection(x, complete[target_name], classify, has_dates, left_out, hints)
 
 
+def _complete_rows(sheet: Sheet, table: pd.DataFrame, left_out: list[str]) -> pd.DataFrame:
+    """The target is the table's last column. A note on any other rows is added to `left_out`."""
+    complete = table.dropna()
+    notes = [_note_on_gaps(sheet, table)] if len(complete) < len(table) else []
+    if len(complete) < FEWEST_ROWS:
+        fault = f"{sheet.name} has {len(complete)} complete rows, and a fit needs {FEWEST_ROWS}"
+        raise ValueError("; ".join([fault, *notes]))
+    left_out += notes
+    return complete
+
+
 def _target(
-    sheet: Sheet, name: str, task: str | None, as_written: bool, hints: list[str]
+    sheet: Sheet, name: str, task: TaskName | None, as_written: bool, hints: list[str]
 ) -> pd.Series:
+    """Floats to regress on, or text to classify. Without a `task`, the cells decide which."""
     text = sheet.text(name)
     numbers = None if task == "classification" else sheet.numbers(name)
     if numbers is None:
@@ -91,7 +103,8 @@ def _target(
             )
         return _labels(text, as_written, hints)
     if task is None and numbers.nunique() == 2:
-        return _labels(text.groupby(numbers).transform("first"), True, hints)  # 1 and 1.0 are one
+        spelled_alike = text.groupby(numbers).transform("first")  # 1 and 1.0 are one
+        return _labels(spelled_alike, as_written=True, hints=hints)
     is_few = 2 < numbers.nunique() <= min(_FEW_CODES, numbers.count() / 2)
     if task is None and is_few and (numbers.dropna() % 1 == 0).all():
         hints.append(
@@ -144,8 +157,9 @@ def _why_not_text(cells: pd.Series, is_coded: bool) -> str | None:
 
 def _are_dates_in_order(text: pd.Series) -> bool:
     """Each date's rows lie together, which can be seen without knowing how dates are written."""
-    changes = (pd.Series(pd.factorize(text)[0]).diff() != 0).sum()
-    return numerals.are_dates(text) and changes == text.nunique() > 1
+    codes, dates = pd.factorize(text)
+    runs = (pd.Series(codes).diff() != 0).sum()
+    return numerals.are_dates(text) and len(dates) > 1 and runs == len(dates)
 
 
 def _note_on_gaps(sheet: Sheet, table: pd.DataFrame) -> str:

@@ -10,6 +10,7 @@ from jaxevo.cli.preparing.selecting import Selection
 
 HELD_OUT = 0.25
 FEWEST_DISTINCT = 8
+_OFTEN = 0.2  # of the rows, whose inputs recur with another target
 
 
 class Split(NamedTuple):
@@ -20,7 +21,7 @@ class Split(NamedTuple):
 
 def nothing(data: Selection, reason: str) -> Split:
     """Holds no row out, for a reason that the report gives."""
-    return Split(np.zeros(len(data.target), bool), "none", reason)
+    return Split(testing=np.zeros(len(data.target), bool), kind="none", reason=reason)
 
 
 def split(data: Selection, kind: str | None, seed: int) -> Split:
@@ -29,7 +30,7 @@ def split(data: Selection, kind: str | None, seed: int) -> Split:
     `kind` is as in `Split`, or None to choose it from the order of the rows.
     """
     groups = _groups(data)
-    firsts = np.unique(groups, return_index=True)[1]
+    _, firsts = np.unique(groups, return_index=True)
     if len(firsts) < FEWEST_DISTINCT:
         return nothing(data, f"there are only {len(firsts)} different rows")
     reason = None
@@ -52,7 +53,8 @@ def _groups(data: Selection) -> np.ndarray:
     inputs = pd.util.hash_pandas_object(data.inputs, index=False).to_numpy()
     # Where equal inputs often have different targets, equal rows are chance rather than copies.
     # To hold them out together would hide one of the outcomes of those inputs from the fit.
-    if (data.target.groupby(inputs).transform("nunique") > 1).mean() > 0.2:
+    outcomes = data.target.groupby(inputs).transform("nunique")
+    if (outcomes > 1).mean() > _OFTEN:
         return np.arange(len(inputs))
     rows = pd.util.hash_pandas_object(data.inputs.join(data.target), index=False)
     return pd.factorize(rows)[0]
@@ -67,7 +69,10 @@ def _chosen(strata: np.ndarray, kind: str, rng: np.random.Generator) -> np.ndarr
         # Every fourth stretch goes first, and never the outermost.
         stretches = places * ordering.STRETCHES // sizes
         priorities = (stretches - rng.integers(1, 3)) % 4 + places / sizes
+    elif kind == "last":
+        priorities = -places
     else:
-        priorities = -places if kind == "last" else rng.random(len(strata))
+        priorities = rng.random(len(strata))
     ranks = pd.Series(priorities).groupby(strata).rank(method="first").to_numpy()
-    return ranks <= np.maximum(np.round(HELD_OUT * sizes), sizes > 1)
+    fewest = np.where(sizes > 1, 1, 0)
+    return ranks <= np.maximum(np.round(HELD_OUT * sizes), fewest)

@@ -27,6 +27,7 @@ _NOT_TABLES = {
 _WIDE_GAP = re.compile(r"\s\s+|\t")
 _LINES_TO_SNIFF = 100
 _LETTERS_TO_SNIFF = 2000  # of each line
+_LETTERS_TO_RECOGNISE = 1000  # at the start, which show that a file is no table
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the hint below says it better
 
@@ -50,6 +51,7 @@ def read(data: bytes, encoding: str | None, separator: str | None, decimal: str 
 
 
 def _lines(data: bytes, encoding: str | None) -> tuple[Iterator[str], str | None]:
+    """The decoded lines, and a hint if their encoding is a guess."""
     hint = None
     if encoding is None:
         decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
@@ -65,13 +67,14 @@ def _lines(data: bytes, encoding: str | None) -> tuple[Iterator[str], str | None
         except (UnicodeError, LookupError) as error:
             raise ValueError(f"cannot be read with --encoding {encoding}: {error}") from None
     for fault, signs in _NOT_TABLES.items():
-        if signs.search(text[:1000]):
+        if signs.search(text[:_LETTERS_TO_RECOGNISE]):
             raise ValueError(fault)
     compact = text.replace("\0", "").encode()  # a StringIO would take four bytes a letter
     return io.TextIOWrapper(io.BytesIO(compact), "utf-8"), hint
 
 
 def _separator(lines: list[str], decimal: str | None) -> str:
+    """Of the marks that occur in the later lines, the one that CleverCSV finds likeliest."""
     lines = [line.strip(" \n")[:_LETTERS_TO_SNIFF] for line in lines if line.strip()]
     rows = "".join(lines[len(lines) // 2 :])
     choices = [mark for mark in SEPARATORS.values() if mark in rows]  # not only in a name
@@ -86,6 +89,7 @@ def _separator(lines: list[str], decimal: str | None) -> str:
 
 
 def _closed_up(lines: Iterable[str], delimiter: str) -> Iterator[str]:
+    """With one delimiter in place of each wide gap."""
     return (_WIDE_GAP.sub(delimiter, line.strip()) + "\n" for line in lines)
 
 
@@ -117,5 +121,7 @@ def _holds_rows(row: list[str], separator: str) -> bool:
     lines = [line.split(separator) for line in separator.join(row).splitlines()]
     shapes = [tuple(map(numerals.is_like_a_number, cells)) for cells in lines]
     width = len(shapes[0])  # of the line that opens the quotation, which is a whole row if stray
-    like_rows = [shape for shape in shapes if any(shape) and len(shape) == width >= len(row)]
+    if width < len(row):
+        return False
+    like_rows = [shape for shape in shapes if any(shape) and len(shape) == width]
     return len(set(like_rows)) < len(like_rows)

@@ -16,7 +16,11 @@ from jaxevo.cli.reading import delimited
 from jaxevo.cli.reading.grid import TEXT, Grid, columns_of
 
 MAX_BYTES = 2 * 10**9  # once decompressed
-_PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how such files begin
+_BYTES_AT_ONCE = 2**20
+# How such files begin:
+_PARQUET = b"PAR1"
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _IN_A_WORKBOOK = {"[Content_Types].xml", "content.xml"}
 
 
@@ -63,7 +67,7 @@ def _unzipped(data: bytes) -> bytes:
 
 def _limited(file: IO[bytes]) -> bytes:
     data = io.BytesIO()
-    while block := file.read(2**20):
+    while block := file.read(_BYTES_AT_ONCE):
         data.write(block)
         if data.tell() > MAX_BYTES:
             raise ValueError(f"holds more than {MAX_BYTES / 1e9:g} GB, which is the limit")
@@ -115,4 +119,5 @@ def _parquet(data: bytes, decimal: str) -> Grid:
         return whole.fillna("").str.strip()
 
     table = pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read()
-    return Grid(pd.DataFrame(dict(enumerate(map(text, table.column_names, table.columns)))))
+    columns = map(text, table.column_names, table.columns)
+    return Grid(pd.DataFrame(dict(enumerate(columns))))

@@ -14,10 +14,13 @@ import pyarrow.compute as pc
 TEXT = pd.StringDtype("pyarrow")
 _ROW = pa.large_list(pa.large_string())
 _ROWS_AT_ONCE = 200  # as Python's lists; any more keep its garbage collector busy
+_MOST_LINES_SHOWN = 8
 
 
 @dataclasses.dataclass(frozen=True)
 class Grid:
+    """One sheet of a workbook, or all of any other file."""
+
     # Indexed by the line in the file. An empty cell is "", and one beyond its line's end is NA.
     cells: pd.DataFrame
     separator: str | None = None  # None in a file that keeps numbers as numbers
@@ -69,5 +72,7 @@ def plain(name: str) -> str:
 
 def lines_of(lines: Sequence[int]) -> str:
     """For example "2 rows (lines 5, 273)"."""
-    shown = ", ".join(map(str, lines[:8])) + ", ..." * (len(lines) > 8)
+    shown = ", ".join(map(str, lines[:_MOST_LINES_SHOWN]))
+    if len(lines) > _MOST_LINES_SHOWN:
+        shown += ", ..."
     return f"1 row (line {shown})" if len(lines) == 1 else f"{len(lines):,} rows (lines {shown})"

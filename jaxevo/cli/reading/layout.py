@@ -12,6 +12,7 @@ from jaxevo.cli.reading import numerals, totals
 from jaxevo.cli.reading.grid import Grid, are_written, plain, without
 
 HEADER_LINES = 100  # the header is among so many filled lines
+_STARTS_AS_A_NUMBER = r"^[-−+(]?\W?[0-9]"
 
 
 class Layout(NamedTuple):
@@ -46,7 +47,7 @@ def find(grid: Grid, wanted: Sequence[str], missing: Sequence[str]) -> Layout:
     data = _drop(body, notes + summaries)
     _check_widths(data, header, grid.separator)
     not_data = {"words in place of numbers": notes, "totals or averages": summaries}
-    return Layout(_named(data, header), cells.index[:position].tolist(), not_data)
+    return Layout(_named(data, header), above=cells.index[:position].tolist(), not_data=not_data)
 
 
 def _drop(cells: pd.DataFrame, lines: list[int]) -> pd.DataFrame:
@@ -54,6 +55,7 @@ def _drop(cells: pd.DataFrame, lines: list[int]) -> pd.DataFrame:
 
 
 def _top(cells: pd.DataFrame) -> list[list[str]]:
+    """The rows that may be the header, each as long as it was written."""
     rows = cells.iloc[:HEADER_LINES].to_numpy(object).tolist()
     return [[cell for cell in row if isinstance(cell, str)] for row in rows]
 
@@ -63,6 +65,7 @@ def _names_in(row: list[str], wanted: Sequence[str]) -> int:
 
 
 def _words(row: list[str]) -> int:
+    """How many different cells could be names."""
     return len({cell for cell in row if cell and not numerals.is_like_a_number(cell)})
 
 
@@ -73,7 +76,8 @@ def _check_header(header: list[str], top: list[list[str]], wanted: Sequence[str]
     is_named = _names_in(header, wanted)
     is_header = _words(header) and (share <= 1 / 3 or is_named)
     first = header if is_header else top[0]
-    runs_together = _words(first) and _names_in(re.split(r"[\s,;|]+", " ".join(first)), wanted)
+    pieces = re.split(r"[\s,;|]+", " ".join(first))
+    runs_together = _words(first) and _names_in(pieces, wanted)
     if runs_together and not is_named and len(first) < len(top[-1]):
         raise ValueError("separates its names in one way and its rows in another; pass --separator")
     if not is_header:
@@ -88,7 +92,8 @@ def _notes(cells: pd.DataFrame, numeric: list[int]) -> list[int]:
         return []
     rows = cells[numeric]
     for column in numeric:
-        rows = rows[~rows[column].str.contains(r"^[-−+(]?\W?[0-9]", na=False).astype(bool)]
+        has_a_number = rows[column].str.contains(_STARTS_AS_A_NUMBER, na=False).astype(bool)
+        rows = rows[~has_a_number]
         if rows.empty:
             return []
     return rows.index[rows.notna().any(axis=1)].tolist()

@@ -61,7 +61,9 @@ def are_quantities(cells: pd.Series) -> bool:
     with_units = list(filter(None, map(_WITH_A_UNIT.fullmatch, others)))
     amounts = {found["amount"] for found in with_units}
     units = {found["unit"] for found in with_units}
-    if len(amounts) <= len(units) > 1 or units >= {"A", "B"}:  # as in 1st and 2nd, or 7A and 7B
+    are_ordinals = len(units) > 1 and len(amounts) <= len(units)  # as 1st and 2nd are
+    are_codes = units >= {"A", "B"}  # as 7A and 7B are
+    if are_ordinals or are_codes:
         with_units = []
     words = len(others) - len(with_units)
     return bool(sample) and words <= len(sample) / 2 and not _are_dates(sample)
@@ -80,10 +82,12 @@ def values(cells: pd.Series, mark: str) -> pd.Series:
 def proven_mark(cells: pd.Series) -> str | None:
     """The decimal mark that cells such as 0.5 or 1.234,5 show. 950 and 3.886 show none."""
     sample = _sample(cells)
-    points, commas = (sum(bool(_NUMBER[mark].fullmatch(cell)) for cell in sample) for mark in ".,")
-    if points == commas:
+    points = sum(bool(_NUMBER["."].fullmatch(cell)) for cell in sample)
+    commas = sum(bool(_NUMBER[","].fullmatch(cell)) for cell in sample)
+    if points == commas:  # then the whole column has its say
         cells = _with_a_mark(cells)
-        points, commas = (_match(cells, _number(mark)).sum() for mark in ".,")
+        points = _match(cells, _number(".")).sum()
+        commas = _match(cells, _number(",")).sum()
     if points == commas:
         return None
     return "." if points > commas else ","

@@ -12,24 +12,28 @@ import pandas as pd
 from jaxevo.cli.reading import formats, layout, numerals
 from jaxevo.cli.reading.grid import Grid, lines_of, plain, without
 
+_MOST_NAMES_SHOWN = 30
+
 
 @dataclasses.dataclass(frozen=True)
 class Sheet:
+    """A table's rows of data under their names. A column is read as numbers only on request."""
+
     name: str  # of the file, for messages
     cells: pd.DataFrame  # the text of the data, indexed by the line in the file
     separator: str | None
     decimal: str | None  # as the user gave it
     missing: tuple[str, ...]  # what stands for a missing value, besides an empty cell
     other_lines: list[int]  # below the header, and neither empty nor data
-    left_out: list[str]
-    hints: list[str]
+    left_out: list[str]  # a note on each part of the file that is not used
+    hints: list[str]  # about the guesses that reading took
 
     def find(self, name: str) -> str:
         """The column of that name. Letter case matters only where it alone tells two apart."""
         names = list(self.cells.columns)
         matches = [name] if name in names else [n for n in names if plain(n) == plain(name)]
         if len(matches) != 1:
-            shown = ", ".join(map(repr, (matches or names)[:30]))
+            shown = ", ".join(map(repr, (matches or names)[:_MOST_NAMES_SHOWN]))
             problem = "has several columns like" if matches else "has no column"
             hints = "".join(f"; {hint}" for hint in self.hints)
             raise ValueError(f"{self.name} {problem} {name!r}; it has {shown}{hints}")
@@ -98,14 +102,14 @@ def read(options: argparse.Namespace, wanted: Sequence[str]) -> Sheet:
     reasons = {"above the header": above} | not_data
     left_out += [f"{lines_of(lines)}: {reason}" for reason, lines in reasons.items() if lines]
     return Sheet(
-        name,
-        cells,
-        grid.separator,
-        options.decimal,
-        tuple(options.missing),
-        other_lines,
-        left_out,
-        [grid.hint] if grid.hint else [],
+        name=name,
+        cells=cells,
+        separator=grid.separator,
+        decimal=options.decimal,
+        missing=tuple(options.missing),
+        other_lines=other_lines,
+        left_out=left_out,
+        hints=[grid.hint] if grid.hint else [],
     )
 
 
@@ -128,6 +132,7 @@ def _choose(grids: list[Grid], sheet: str | None, wanted: Sequence[str]) -> tupl
 
 
 def _fault(cell: str, mark: str) -> str:
+    """What a cell that is not a number holds, and the likeliest remedy."""
     if not re.search(r"[\d\s]", cell):
         advice = "correct it, or if it marks a missing value, name it in --missing"
     elif numerals.OTHER_MARK[mark] in cell and numerals.is_like_a_number(cell):

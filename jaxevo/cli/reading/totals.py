@@ -36,7 +36,8 @@ def find(cells: pd.DataFrame, numeric: list[int]) -> list[int]:
         adding[_sums(values, labelled)] += 1
         filled += ~np.isnan(values)
     needed = np.where(labelled, 1, 2)  # without a word, one column may add up by chance
-    return cells.index[:above][(adding >= needed) & (adding > filled / 2)].tolist() + foot
+    are_totals = (adding >= needed) & (adding > filled / 2)
+    return cells.index[:above][are_totals].tolist() + foot
 
 
 def _labels(cells: pd.DataFrame) -> pd.Series:
@@ -50,6 +51,7 @@ def _labels(cells: pd.DataFrame) -> pd.Series:
 
 
 def _foot(labels: pd.Series) -> list[int]:
+    """The last lines, for as long as each has a label such as "total" that no other has."""
     pattern = _TOTAL if len(labels) <= _FEW_ROWS else f"{_TOTAL}|{_AVERAGE}"
     lines: list[int] = []
     for n in reversed(range(len(labels))):
