@@ -1,7 +1,7 @@
 """Searches whose checkpoints each release must resume. They are written as users write them.
 
 To add a new format's files: python -m tests.saved_searches tests/released/checkpoints-VERSION
-Beside each file goes what the code that wrote it reported on resuming.
+Beside each file goes what the code that wrote it reported for a longer, unbroken run.
 """
 
 import dataclasses
@@ -137,7 +137,7 @@ if __name__ == "__main__":
     for name, search in SEARCHES.items():
         search(folder / f"{name}.npz", SAVED)
         with tempfile.TemporaryDirectory() as scratch:
-            expected[name] = search(shutil.copy(folder / f"{name}.npz", scratch), RESUMED)
+            expected[name] = search(Path(scratch) / "unbroken.npz", RESUMED)
     (folder / "expected.json").write_text(json.dumps(expected))
     keys = {name: list(each.fields) for name, each in sorted(schema.BY_NAME.items())}
     (folder / "schema.json").write_text(json.dumps(keys))

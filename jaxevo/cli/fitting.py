@@ -9,22 +9,29 @@ from typing import Any
 import numpy as np
 
 from jaxevo.algorithms.gp import GP
-from jaxevo.cli import files, judging, reading, report, splitting
-from jaxevo.cli.selecting import select
+from jaxevo.cli import files
+from jaxevo.cli.judging import report
+from jaxevo.cli.judging.figures import judge
+from jaxevo.cli.preparing import splitting
+from jaxevo.cli.preparing.selecting import select
+from jaxevo.cli.reading.sheet import read
 from jaxevo.estimators import supervised
 from jaxevo.settings import Seed, check
 from jaxevo.starting import INTERRUPTED
+from jaxevo.tables import losses
 
 
 def fit(options: argparse.Namespace) -> int:
     """Reads, fits, saves and reports. Returns the command's status."""
     check("seed", options.seed, Seed)
-    data = select(reading.read(options, [options.target]), options)
+    data = select(read(options, wanted=[options.target]), options)
     if options.all_rows:
         split = splitting.nothing(data, "--all-rows asks")
     else:
         split = splitting.split(data, options.split, options.seed)
-    x, y = data.inputs, data.target
+    loss = losses.loss_for(data.task, options.loss or losses.DEFAULTS[data.task])
+    x = data.inputs
+    y = data.target
     testing = split.testing
 
     estimator = _estimator(options, data.classify)
@@ -33,7 +40,7 @@ def fit(options: argparse.Namespace) -> int:
     try:
         estimator.fit(x[~testing], y[~testing])
     except KeyboardInterrupt:
-        if not hasattr(estimator, "best_"):
+        if not hasattr(estimator, "best_"):  # as scikit-learn tells that it is fitted
             raise
         print("jaxevo: interrupted; this is the best so far", file=sys.stderr)
         status = INTERRUPTED
@@ -41,16 +48,16 @@ def fit(options: argparse.Namespace) -> int:
     model = estimator.best_
     files.write(options, model, estimator.history_)  # first, so that nothing below can cost them
 
-    verdict = judging.judge(model, data, testing, estimator.outliers_, options.loss)
+    verdict = judge(model, data, testing, estimator.outliers_, loss)
     summary = {
         "target": y.name,
-        "task": "classification" if data.classify else "regression",
+        "task": data.task,
         "formula": str(model),
         "size": model.size,
         "split": split.kind,
         **verdict,
         "left_out": data.left_out,
-        "hints": data.hints + report.hints(model, data, testing, verdict, options.loss),
+        "hints": data.hints + report.hints(model, data, testing, verdict, loss),
         "seconds": seconds,
         "device": estimator.device_,
         "python": model.to_python(),
@@ -65,9 +72,13 @@ def fit(options: argparse.Namespace) -> int:
 
 
 def _estimator(options: argparse.Namespace, classify: bool) -> Any:
-    family = "Network" if options.model == "network" else "Symbolic"
-    return getattr(supervised, family + ("Classifier" if classify else "Regressor"))(
-        GP() if options.model == "gp" else None,
+    kind: type
+    if options.model == "network":
+        kind = supervised.NetworkClassifier if classify else supervised.NetworkRegressor
+    else:
+        kind = supervised.SymbolicClassifier if classify else supervised.SymbolicRegressor
+    return kind(
+        algorithm=GP() if options.model == "gp" else None,
         generations=options.generations,
         seconds=options.seconds,
         loss=options.loss,

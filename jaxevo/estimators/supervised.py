@@ -16,7 +16,7 @@ from jaxevo.algorithms.learning_gp.algorithm import LearningGP
 from jaxevo.algorithms.neat import NEAT
 from jaxevo.algorithms.nndt.algorithm import NNDT
 from jaxevo.algorithms.sums.algorithm import LARGEST_SUM, NODES_FOR_AN_OUTPUT, SumOfBlocks
-from jaxevo.choosing.families import Family, Formulas, Networks
+from jaxevo.choosing.families import Family, FormulaFamily, NetworkFamily
 from jaxevo.choosing.fitting import Fitter
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.driver.checkpoints.files import Header, read_header
@@ -207,7 +207,7 @@ class _Symbolic(_Evolved):
         return 1000 if isinstance(algorithm, SumOfBlocks) else 200
 
     def _family(self, algorithm: Any) -> Family:
-        return Formulas(
+        return FormulaFamily(
             algorithm.penalty if isinstance(algorithm, SumOfBlocks) else SumOfBlocks.penalty
         )
 
@@ -244,7 +244,7 @@ class _Network(_Evolved):
         return 100
 
     def _family(self, algorithm: Any) -> Family:
-        return Networks(algorithm.weight_decay)
+        return NetworkFamily(algorithm.weight_decay)
 
     def _default_size(self, problem: Supervised) -> int:
         return sys.maxsize
