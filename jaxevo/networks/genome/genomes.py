@@ -5,6 +5,7 @@ is a link's id and its weight; a node's bias is its link from the bias node. A g
 id, so it lists one node after another: first the node's bias, then its incoming links.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,10 @@ class Genomes(NamedTuple):
     outputs: int
     kinds: int  # of activation, for hidden nodes
     recurrent: bool  # whether links may be delayed
+
+    @property
+    def anatomy(self) -> "Anatomy":
+        return Anatomy(self.inputs, self.outputs, self.kinds, self.recurrent)
 
     def compacted(self) -> "Genomes":
         return copy_genomes(self, np.arange(len(self.counts)))
@@ -101,14 +106,34 @@ def first_genomes(
 
 def with_first(genomes: Genomes, genes: list[tuple[np.ndarray, np.ndarray]]) -> Genomes:
     """A copy in which the first genomes have these ids and weights instead."""
+    first = [_one_genome(ids, weights, like=genomes) for ids, weights in genes]
     rest = copy_genomes(genomes, np.arange(len(genes), len(genomes.counts)))
-    ids, weights = zip(*genes, strict=True)
-    counts = np.append([len(own) for own in ids], rest.counts)
-    hidden = [np.count_nonzero(source_of(own) == BIAS) - genomes.outputs for own in ids]
-    joined = empty_genomes(counts, genomes)
-    joined.ids[:] = np.concatenate([*ids, rest.ids])
-    joined.weights[:] = np.concatenate([*weights, rest.weights])
-    joined.counts[:], joined.hidden[:] = counts, np.append(hidden, rest.hidden)
+    return join_genomes([*first, rest])
+
+
+def _one_genome(ids: np.ndarray, weights: np.ndarray, like: Genomes) -> Genomes:
+    genome = empty_genomes(np.array([len(ids)]), like)
+    genome.ids[:] = ids
+    genome.weights[:] = weights
+    genome.counts[0] = len(ids)
+    genome.hidden[0] = np.count_nonzero(source_of(ids) == BIAS) - like.outputs
+    return genome
+
+
+def join_genomes(parts: Sequence[Genomes]) -> Genomes:
+    """A copy of the genomes of one or more parts, in order and without room to grow."""
+    for part in parts:
+        if part.anatomy != parts[0].anatomy:
+            raise ValueError(f"genomes of {parts[0].anatomy} and {part.anatomy} cannot be joined")
+    counts = np.concatenate([part.counts for part in parts])
+    joined = empty_genomes(counts, like=parts[0])
+    joined.counts[:] = counts
+    joined.hidden[:] = np.concatenate([part.hidden for part in parts])
+    done = 0
+    for part in parts:
+        unfilled = joined._replace(starts=joined.starts[done:])
+        _copy_genes(part, np.arange(len(part.counts)), unfilled)
+        done += len(part.counts)
     return joined
 
 

@@ -8,6 +8,7 @@ In any other node those top bits are a seal, which is 0 unless a method sets it.
 subtree mutation carry seals along, and never cut at a sealed node.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -140,6 +141,16 @@ def compact(forest: Forest) -> Forest:
     copy = empty_forest(sizes_of(forest))
     copy_trees(forest, copy)
     return copy
+
+
+def join_forests(parts: Sequence[Forest]) -> Forest:
+    """A copy of the trees of one or more parts, in order and without gaps."""
+    joined = empty_forest(np.concatenate([sizes_of(part) for part in parts]))
+    done = 0
+    for part in parts:
+        copy_trees(part, select(joined, slice(done, done + len(part.roots))))
+        done += len(part.roots)
+    return joined
 
 
 def copy_trees(source: Forest, target: Forest) -> None:
