@@ -1,15 +1,19 @@
 """Turning what users pass into arrays that kernels, which check nothing, can take."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from jaxevo.host.kernels import kernel
 
+NO_FAULT = 0  # what a kernel that checks models returns in place of a fault's code
+_INT64 = np.iinfo(np.int64)
+
 
 def positions(which: Any, count: int) -> np.ndarray:
     """[chosen] int64 from 0 to count - 1, for indices, a slice or a mask, as NumPy reads them."""
-    if _is_ready(which) and _are_within(which, 0, count):
+    if _is_plain_int64(which) and _are_within(which, 0, count):  # the usual case, in one pass
         return which
     if not isinstance(which, slice) and which is not Ellipsis:
         which = np.atleast_1d(which)
@@ -24,16 +28,22 @@ def positions(which: Any, count: int) -> np.ndarray:
 
 
 def whole_numbers(
-    name: str, values: Any, least: int = -(2**63), most: int = 2**63 - 1, count: int | None = None
+    name: str,
+    values: Any,
+    least: int = _INT64.min,
+    most: int = _INT64.max,
+    count: int | None = None,
 ) -> np.ndarray:
     """As int64 [count], once it is certain that they are all within the limits."""
     array = one_each(name, values, count)
-    if array.size and array.dtype.kind not in "iub":
-        raise ValueError(f"{name} must hold whole numbers, not {array.dtype}")
-    if array.size and not least <= int(array.min()) <= int(array.max()) <= most:
-        outside = array.min() if int(array.min()) < least else array.max()
-        raise ValueError(f"{name} must hold numbers from {least:,} to {most:,}, not {outside}")
-    return np.require(array, np.int64, ["C", "W", "E"])
+    if array.size:
+        if array.dtype.kind not in "iub":
+            raise ValueError(f"{name} must hold whole numbers, not {array.dtype}")
+        lowest = array.min()
+        outlier = lowest if int(lowest) < least else array.max()
+        if not least <= int(outlier) <= most:
+            raise ValueError(f"{name} must hold numbers from {least:,} to {most:,}, not {outlier}")
+    return np.require(array, np.int64, ["C_CONTIGUOUS", "WRITEABLE", "ENSUREARRAY"])
 
 
 def real_numbers(name: str, values: Any, count: int | None = None) -> np.ndarray:
@@ -63,6 +73,19 @@ def check_generator(rng: Any) -> None:
         raise TypeError(f"rng must come from np.random.default_rng(seed), not {rng!r}")
 
 
+def check_no_fault(found: tuple[int, int], faults: Mapping[int, str], subject: str) -> None:
+    """Puts into words what a kernel that checks models has found.
+
+    Args:
+        found: the index of the first model with a fault, and the fault's code or NO_FAULT.
+        faults: how the message ends, for each code.
+        subject: how it begins, with `{}` for the index.
+    """
+    index, fault = found
+    if fault != NO_FAULT:
+        raise ValueError(subject.format(f"{index:,}") + " " + faults[fault])
+
+
 def check_padding(
     members: np.ndarray, needs: np.ndarray, slots: int, tiles: int, width: int
 ) -> np.ndarray:
@@ -70,12 +93,14 @@ def check_padding(
     members = positions(members, len(needs))
     if min(tiles, width) < 1 or len(members) > tiles * width:
         raise ValueError(f"{len(members):,} models do not fit {tiles:,} tiles of {width:,}")
-    if (most := _most_of(needs, members)) > slots:
+    most = _most_of(needs, members)
+    if most > slots:
         raise ValueError(f"these models need {most:,} slots, not {slots:,}")
     return members
 
 
-def _is_ready(which: Any) -> bool:
+def _is_plain_int64(which: Any) -> bool:
+    """Whether a kernel can take it as it is."""
     is_int64 = type(which) is np.ndarray and which.dtype == np.int64 and which.ndim == 1
     return is_int64 and which.flags.carray
 
@@ -84,7 +109,7 @@ def _is_ready(which: Any) -> bool:
 def _are_within(values: np.ndarray, start: int, stop: int) -> bool:
     within = True
     for value in values:
-        within &= (value >= start) & (value < stop)
+        within &= (value >= start) & (value < stop)  # no early exit, so that it vectorises
     return within
 
 

@@ -31,7 +31,15 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Lets kernels call a function. Called from Python, it stays ordinary Python."""
-    return register_jitable(**_OPTIONS)(function)
+    return register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def helper_inlined(function: Function) -> Function:
+    """A helper that is compiled into its callers, for a short step that takes many arrays.
+
+    A call passes each array as seven words, which can cost as much as the step itself.
+    """
+    return register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def view(function: Function) -> Function:
