@@ -1,13 +1,8 @@
 import numpy as np
 import pytest
 
-from jaxevo.networks.genome.genomes import (
-    Anatomy,
-    first_genomes,
-    genes_of,
-    join_genomes,
-    with_first,
-)
+from jaxevo.networks.genome.genomes import Anatomy, genes_of, join_genomes
+from jaxevo.networks.genome.initial import first_genomes, with_first
 from jaxevo.networks.variation.crossover import reproduce
 from jaxevo.trees.expression.primitives import resolve
 from jaxevo.trees.genome.forest import Forest, join_forests, sizes_of

@@ -8,12 +8,12 @@ from jaxevo import NNDT
 from jaxevo.networks.genome.gene_pools import empty_pool, link_id, source_of, target_of
 from jaxevo.networks.genome.genomes import (
     Anatomy,
-    first_genomes,
     first_hidden,
     genes_of,
     kind_of,
     living_splits,
 )
+from jaxevo.networks.genome.initial import first_genomes
 from jaxevo.networks.speciation import Distance, speciate
 from jaxevo.networks.variation import topology, weights
 from jaxevo.networks.variation.crossover import NO_PARENT, reproduce

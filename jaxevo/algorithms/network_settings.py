@@ -14,7 +14,8 @@ from jaxevo.host.indices import check_generator, one_each, whole_numbers
 from jaxevo.networks import activations
 from jaxevo.networks.genome.encoding import encode
 from jaxevo.networks.genome.gene_pools import NodePool, empty_pool
-from jaxevo.networks.genome.genomes import Anatomy, Genomes, first_genomes, first_hidden, with_first
+from jaxevo.networks.genome.genomes import Anatomy, Genomes, first_hidden
+from jaxevo.networks.genome.initial import first_genomes, with_first
 from jaxevo.networks.network import Network
 from jaxevo.networks.population import Networks, output_activation, units_of
 from jaxevo.networks.variation.topology import mutate_activations

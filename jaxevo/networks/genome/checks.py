@@ -4,23 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.host.indices import check_kind, whole_numbers
+from jaxevo.host.indices import NO_FAULT, check_kind, check_no_fault, whole_numbers
 from jaxevo.host.kernels import helper, kernel
 from jaxevo.networks.genome import graph
 from jaxevo.networks.genome.gene_pools import (
     BIAS,
     DELAYED,
     DISABLED,
-    NOT_FOUND,
     UNNAMED,
     NodePool,
+    identity,
     is_delayed,
     source_of,
     target_of,
 )
-from jaxevo.networks.genome.genomes import Genomes, first_hidden, genes_of, scratch_for
+from jaxevo.networks.genome.genomes import Genomes, first_hidden, genes_of, scratch_length
 
-_SOUND, _UNSORTED, _WRONG_NODES, _LOOSE_LINK, _CYCLE = range(5)
+_UNSORTED, _WRONG_NODES, _LOOSE_LINK, _CYCLE = range(1, 5)
 _FAULTS = {
     _UNSORTED: "has genes that are out of order or repeated",
     _WRONG_NODES: "lacks a bias for each output, or for each of its `hidden` nodes",
@@ -41,23 +41,26 @@ def check_genomes(name: str, genomes: Any) -> None:
         kind = type(genomes).__name__
         raise TypeError(f"{name} must be genomes, such as `networks.genomes`, not {kind}")
     _check_layout(name, genomes)
-    index, fault = _first_fault(genomes, scratch_for(genomes, rows=1)[0])
-    if fault != _SOUND:
-        raise ValueError(f"in {name}, genome {index:,} {_FAULTS[fault]}")
+    scratch = np.empty(scratch_length(genomes), np.int64)
+    check_no_fault(_first_fault(genomes, scratch), _FAULTS, subject=f"in {name}, genome {{}}")
 
 
 def checked_pool(pool: Any, genomes: Genomes) -> NodePool:
     """A pool that is older than the genomes would give two nodes one id."""
     check_kind("pool", pool, NodePool)
-    lasts = genomes.ids[genomes.starts[:-1] + genomes.counts - 1]
-    highest = int(target_of(lasts).max(initial=first_hidden(genomes) - 1))
-    if not highest < pool.next_node < UNNAMED:
+    last_genes = genomes.ids[genomes.starts[:-1] + genomes.counts - 1]
+    highest_node = int(target_of(last_genes).max(initial=first_hidden(genomes) - 1))
+    if not highest_node < pool.next_node < UNNAMED:
         raise ValueError("pool must be the last that first_networks or mutate_topology returned")
-    links = whole_numbers("pool.links", pool.links, 0)
-    limits = first_hidden(genomes), pool.next_node - genomes.kinds
-    return NodePool(
-        links, whole_numbers("pool.nodes", pool.nodes, *limits, len(links)), int(pool.next_node)
+    links = whole_numbers("pool.links", pool.links, least=0)
+    nodes = whole_numbers(
+        "pool.nodes",
+        pool.nodes,
+        least=first_hidden(genomes),
+        most=pool.next_node - genomes.kinds,
+        count=len(links),
     )
+    return NodePool(links, nodes, int(pool.next_node))
 
 
 def _check_layout(name: str, genomes: Genomes) -> None:
@@ -66,9 +69,11 @@ def _check_layout(name: str, genomes: Genomes) -> None:
         is_plain = type(array) is np.ndarray and array.ndim == 1 and array.flags.writeable
         if not is_plain or array.dtype != dtype:
             raise ValueError(f"{name}.{field} must be a flat NumPy array of {np.dtype(dtype)}")
-    ids, weights, starts, counts, hidden = genomes[:5]
-    agree = len(ids) == len(weights) and len(starts) - 1 == len(counts) == len(hidden)
-    if not agree or starts.min() < 0 or starts.max() > len(ids):
+    starts = genomes.starts
+    counts = genomes.counts
+    genes_agree = len(genomes.ids) == len(genomes.weights)
+    genomes_agree = len(starts) - 1 == len(counts) == len(genomes.hidden)
+    if not (genes_agree and genomes_agree) or starts.min() < 0 or starts.max() > len(genomes.ids):
         raise ValueError(f"the arrays of {name} do not have lengths that agree")
     if ((counts < 1) | (counts > np.diff(starts))).any():
         raise ValueError(f"in {name}, a genome's count of genes does not fit its room")
@@ -80,25 +85,35 @@ def _check_layout(name: str, genomes: Genomes) -> None:
 def _first_fault(genomes: Genomes, scratch: np.ndarray) -> tuple[int, int]:
     for index in range(len(genomes.counts)):
         ids = genes_of(genomes, index)[0]
-        for position in range(1, len(ids)):
-            if ids[position - 1] | DISABLED >= ids[position] | DISABLED:
-                return index, _UNSORTED
+        if not _is_sorted(ids):
+            return index, _UNSORTED
         if not _has_its_nodes(genomes, ids, genomes.hidden[index]):
             return index, _WRONG_NODES
         if not _links_hold(genomes, ids):
             return index, _LOOSE_LINK
         if _has_cycle(ids, first_hidden(genomes), scratch):
             return index, _CYCLE
-    return 0, _SOUND
+    return 0, NO_FAULT
+
+
+@helper
+def _is_sorted(ids: np.ndarray) -> bool:
+    for position in range(1, len(ids)):
+        if identity(ids[position - 1]) >= identity(ids[position]):
+            return False
+    return True
 
 
 @helper
 def _has_its_nodes(genomes: Genomes, ids: np.ndarray, hidden: int) -> bool:
+    """Whether the biases are those of every output in turn, and then of `hidden` named nodes."""
     nodes = 0
     for gene in ids:
         if graph.is_bias(gene):
-            is_misplaced = nodes < genomes.outputs and target_of(gene) != 1 + genomes.inputs + nodes
-            if is_misplaced or gene & (DELAYED | DISABLED) or target_of(gene) >= UNNAMED:
+            node = target_of(gene)
+            skips_an_output = nodes < genomes.outputs and node != 1 + genomes.inputs + nodes
+            has_flags = gene & (DELAYED | DISABLED) != 0
+            if skips_an_output or has_flags or node >= UNNAMED:
                 return False
             nodes += 1
     return hidden >= 0 and nodes == genomes.outputs + hidden
@@ -106,6 +121,7 @@ def _has_its_nodes(genomes: Genomes, ids: np.ndarray, hidden: int) -> bool:
 
 @helper
 def _links_hold(genomes: Genomes, ids: np.ndarray) -> bool:
+    """Whether each link follows its target's bias, and has a source that can send to it."""
     if not graph.is_bias(ids[0]):
         return False
     node = BIAS
@@ -114,11 +130,12 @@ def _links_hold(genomes: Genomes, ids: np.ndarray) -> bool:
         if graph.is_bias(gene):
             node = target_of(gene)
             continue
-        is_present = source > genomes.inputs and graph.find_node(ids, source) != NOT_FOUND
+        is_input = source <= genomes.inputs
+        is_present = not is_input and graph.has_node(ids, source)
         if is_delayed(gene):
             can_send = genomes.recurrent and is_present
         else:
-            can_send = source <= genomes.inputs or (source >= first_hidden(genomes) and is_present)
+            can_send = is_input or (source >= first_hidden(genomes) and is_present)
         if target_of(gene) != node or not can_send:
             return False
     return True

@@ -20,20 +20,24 @@ NOT_FOUND = -1
 DISABLED = 1  # NEAT's flag. It plays no part in a gene's identity, nor in the order of genes.
 DELAYED = 2**31  # the link reads its source's memory of the step before
 
+_SOURCE_SHIFT = 1
+_SOURCE_MASK = 2**30 - 1
+_TARGET_SHIFT = 32
+
 
 @helper
 def link_id(source: Any, target: Any) -> Any:
-    return (target << 32) | (source << 1)
+    return (target << _TARGET_SHIFT) | (source << _SOURCE_SHIFT)
 
 
 @helper
 def source_of(link: Any) -> Any:
-    return (link >> 1) & UNNAMED
+    return (link >> _SOURCE_SHIFT) & _SOURCE_MASK
 
 
 @helper
 def target_of(link: Any) -> Any:
-    return link >> 32
+    return link >> _TARGET_SHIFT
 
 
 @helper
@@ -42,22 +46,49 @@ def is_delayed(link: Any) -> Any:
 
 
 @helper
+def is_disabled(link: Any) -> Any:
+    return link & DISABLED != 0
+
+
+@helper
+def identity(gene: Any) -> Any:
+    """What to compare genes by: it is the same whether or not a gene is disabled."""
+    return gene | DISABLED
+
+
+@helper
 def renamed(link: int, old: int, new: int) -> int:
     """The same link, with `new` at each end that was `old`."""
-    source, target = source_of(link), target_of(link)
-    ends = link_id(new if source == old else source, new if target == old else target)
-    return ends | (link & (DELAYED | DISABLED))
+    source = new if source_of(link) == old else source_of(link)
+    target = new if target_of(link) == old else target_of(link)
+    flags = link & (DELAYED | DISABLED)
+    return link_id(source, target) | flags
 
 
 @helper
 def find(ids: np.ndarray, wanted: int) -> int:
     """The position of an id among sorted ids, or NOT_FOUND."""
-    low, span, wanted = 0, len(ids), wanted | DISABLED
+    wanted = identity(wanted)
+    low = 0
+    span = len(ids)
     while span > 1:
         half = span // 2
         low += half * (ids[low + half] <= wanted)  # no branch for the processor to mispredict
         span -= half
-    return low if span and ids[low] | DISABLED == wanted else NOT_FOUND
+    return low if span and identity(ids[low]) == wanted else NOT_FOUND
+
+
+@helper
+def walk_to(ids: np.ndarray, place: int, wanted: int) -> tuple[int, bool]:
+    """Moves on from `place` to where an id belongs. Returns that place, and whether it is there.
+
+    Genomes are sorted, so one walk along one of them finds all that it shares with another.
+    There must be at least one id, and the walk stops at the last.
+    """
+    enabled = wanted & ~DISABLED  # the lesser of the gene's two forms
+    while place < len(ids) - 1 and ids[place] < enabled:
+        place += 1
+    return place, identity(ids[place]) == identity(wanted)
 
 
 @saved_as("node pool", "links", "nodes", "next_node")
@@ -75,6 +106,7 @@ def empty_pool(next_node: int) -> NodePool:
 
 @helper
 def node_from_split(pool: NodePool, link: int) -> int:
+    """The node that a split of this link made before, or UNNAMED."""
     position = find(pool.links, link)
     return UNNAMED if position == NOT_FOUND else pool.nodes[position]
 
@@ -82,13 +114,14 @@ def node_from_split(pool: NodePool, link: int) -> int:
 def register_splits(pool: NodePool, links: np.ndarray, kinds: int) -> tuple[NodePool, np.ndarray]:
     """Adds splits that are new to the pool. Returns the larger pool and each split's node."""
     new, which = np.unique(links, return_inverse=True)
-    if pool.next_node + kinds * len(new) >= UNNAMED:
+    next_node = pool.next_node + kinds * len(new)
+    if next_node >= UNNAMED:
         raise OverflowError(f"a run can make at most {UNNAMED:,} different nodes")
     nodes = pool.next_node + kinds * np.arange(len(new))
     places = np.searchsorted(pool.links, new)
     larger = NodePool(
-        np.insert(pool.links, places, new),
-        np.insert(pool.nodes, places, nodes),
-        pool.next_node + kinds * len(new),
+        links=np.insert(pool.links, places, new),
+        nodes=np.insert(pool.nodes, places, nodes),
+        next_node=next_node,
     )
     return larger, nodes[which]

@@ -14,7 +14,6 @@ from jaxevo.host import memory
 from jaxevo.host.kernels import helper, kernel
 from jaxevo.networks.genome.gene_pools import (
     BIAS,
-    DELAYED,
     NOT_FOUND,
     NodePool,
     find,
@@ -23,6 +22,10 @@ from jaxevo.networks.genome.gene_pools import (
     target_of,
 )
 from jaxevo.schema import saved_as
+
+Genes = tuple[np.ndarray, np.ndarray]  # one genome's ids and weights
+
+_SCRATCH_PADDING = 16  # so that two threads never share a cache line
 
 
 @saved_as(
@@ -72,52 +75,13 @@ def empty_genomes(room: np.ndarray, like: Anatomy | Genomes) -> Genomes:
     """Genomes without genes, with room for `room[i]` in the i-th."""
     starts = np.zeros(len(room) + 1, np.int64)
     np.cumsum(room, out=starts[1:])
-    ids, weights = memory.empty(starts[-1], np.int64), memory.empty(starts[-1], np.float32)
-    counts, hidden = np.zeros((2, len(room)), np.int64)
+    ids = memory.empty(starts[-1], np.int64)
+    weights = memory.empty(starts[-1], np.float32)
+    counts = np.zeros(len(room), np.int64)
+    hidden = np.zeros(len(room), np.int64)
+    # Plain Python types, since kernels would compile again for each of NumPy's.
     anatomy = int(like.inputs), int(like.outputs), like.kinds, bool(like.recurrent)
     return Genomes(ids, weights, starts, counts, hidden, *anatomy)
-
-
-def first_genomes(
-    rng: np.random.Generator, hidden: np.ndarray, anatomy: Anatomy, weight: float, bias: float
-) -> Genomes:
-    """Every input linked to every output, directly and through each of `hidden[i]` nodes.
-
-    A recurrent output also reads its own memory. Weights and biases are uniform within ± limits.
-    """
-    inputs, outputs, kinds, recurrent = anatomy
-    sources, ends = np.arange(1 + inputs), 1 + inputs + np.arange(outputs)[:, None]
-    numbers = np.arange(hidden.max())
-    nodes = 1 + inputs + outputs + numbers * kinds + numbers % kinds
-    into_outputs = link_id(np.append(sources, nodes), ends)
-    if recurrent:
-        into_outputs = np.hstack([into_outputs, link_id(ends, ends) | DELAYED])
-    ids = np.append(into_outputs, link_id(sources, nodes[:, None]))
-    last_nodes = inputs + outputs + kinds * hidden[:, None]
-    present = np.maximum(source_of(ids), target_of(ids)) <= last_nodes
-    counts = (1 + inputs + recurrent) * outputs + hidden * (1 + inputs + outputs)
-    genomes = empty_genomes(counts, anatomy)
-    genomes.ids[:] = np.broadcast_to(ids, present.shape)[present]
-    limits = np.where(source_of(genomes.ids) == BIAS, np.float32(bias), np.float32(weight))
-    genomes.weights[:] = limits * (2 * rng.random(len(limits), np.float32) - 1)
-    genomes.counts[:], genomes.hidden[:] = counts, hidden
-    return genomes
-
-
-def with_first(genomes: Genomes, genes: list[tuple[np.ndarray, np.ndarray]]) -> Genomes:
-    """A copy in which the first genomes have these ids and weights instead."""
-    first = [_one_genome(ids, weights, like=genomes) for ids, weights in genes]
-    rest = copy_genomes(genomes, np.arange(len(genes), len(genomes.counts)))
-    return join_genomes([*first, rest])
-
-
-def _one_genome(ids: np.ndarray, weights: np.ndarray, like: Genomes) -> Genomes:
-    genome = empty_genomes(np.array([len(ids)]), like)
-    genome.ids[:] = ids
-    genome.weights[:] = weights
-    genome.counts[0] = len(ids)
-    genome.hidden[0] = np.count_nonzero(source_of(ids) == BIAS) - like.outputs
-    return genome
 
 
 def join_genomes(parts: Sequence[Genomes]) -> Genomes:
@@ -140,14 +104,17 @@ def join_genomes(parts: Sequence[Genomes]) -> Genomes:
 def gene_places(genomes: Genomes, members: np.ndarray) -> np.ndarray:
     """The positions of these members' genes, one genome after another."""
     counts = genomes.counts[members]
-    ends = counts.cumsum()
-    return np.repeat(genomes.starts[members] - ends + counts, counts) + np.arange(counts.sum())
+    packed_starts = counts.cumsum() - counts
+    shifts = genomes.starts[members] - packed_starts
+    return np.repeat(shifts, counts) + np.arange(counts.sum())
 
 
 def copy_genomes(genomes: Genomes, members: np.ndarray) -> Genomes:
     """Without room to grow."""
-    copy = empty_genomes(genomes.counts[members], genomes)
-    copy.counts[:], copy.hidden[:] = genomes.counts[members], genomes.hidden[members]
+    counts = genomes.counts[members]
+    copy = empty_genomes(counts, like=genomes)
+    copy.counts[:] = counts
+    copy.hidden[:] = genomes.hidden[members]
     _copy_genes(genomes, members, copy)
     return copy
 
@@ -159,15 +126,20 @@ def _copy_genes(genomes: Genomes, members: np.ndarray, copy: Genomes) -> None:
 
 
 @helper
-def copy_genes(genes: tuple[np.ndarray, np.ndarray], room: tuple[np.ndarray, np.ndarray]) -> int:
-    for position in range(len(genes[0])):
-        room[0][position], room[1][position] = genes[0][position], genes[1][position]
-    return len(genes[0])
+def copy_genes(genes: Genes, room: Genes) -> int:
+    """Writes the genes at the start of the room, and returns their count."""
+    ids, weights = genes
+    new_ids, new_weights = room
+    for position in range(len(ids)):
+        new_ids[position] = ids[position]
+        new_weights[position] = weights[position]
+    return len(ids)
 
 
 def living_splits(pool: NodePool, genomes: Genomes) -> NodePool:
     """The pool without the nodes that no genome has, so that it stays bounded in a long run."""
-    by_node, living = np.argsort(pool.nodes), np.zeros(len(pool.nodes), bool)
+    by_node = np.argsort(pool.nodes)
+    living = np.zeros(len(pool.nodes), bool)
     _mark_living(genomes, link_id(pool.nodes[by_node], 0), living)  # as ids, which `find` reads
     kept = np.sort(by_node[living])
     return pool._replace(links=pool.links[kept], nodes=pool.nodes[kept])
@@ -179,13 +151,14 @@ def _mark_living(genomes: Genomes, nodes: np.ndarray, living: np.ndarray) -> Non
         for gene in genes_of(genomes, index)[0]:
             node = target_of(gene)
             if source_of(gene) == BIAS and node >= first_hidden(genomes):
-                place = find(nodes, link_id(node - kind_of(genomes, node), 0))
+                as_pooled = node - kind_of(genomes, node)  # with the first activation
+                place = find(nodes, link_id(as_pooled, 0))
                 if place != NOT_FOUND:
                     living[place] = True
 
 
 @helper
-def genes_of(genomes: Genomes, index: int) -> tuple[np.ndarray, np.ndarray]:
+def genes_of(genomes: Genomes, index: int) -> Genes:
     """Views of one genome's ids and weights."""
     start = genomes.starts[index]
     stop = start + genomes.counts[index]
@@ -193,10 +166,17 @@ def genes_of(genomes: Genomes, index: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @helper
-def room_of(genomes: Genomes, index: int) -> tuple[np.ndarray, np.ndarray]:
+def room_of(genomes: Genomes, index: int) -> Genes:
     """The same views, extended over the genome's room to grow."""
-    start, stop = genomes.starts[index], genomes.starts[index + 1]
+    start = genomes.starts[index]
+    stop = genomes.starts[index + 1]
     return genomes.ids[start:stop], genomes.weights[start:stop]
+
+
+@helper
+def count_links(genomes: Genomes, index: int) -> int:
+    """All of a genome's genes but its nodes' biases."""
+    return genomes.counts[index] - genomes.hidden[index] - genomes.outputs
 
 
 @helper
@@ -211,7 +191,7 @@ def kind_of(genomes: Genomes, node: int) -> int:
     return (node - first_hidden(genomes)) % genomes.kinds
 
 
-def scratch_for(genomes: Genomes, rows: int) -> np.ndarray:
-    """Work space for kernels: [rows, the most genes that any of the genomes has room for]."""
+def scratch_length(genomes: Genomes) -> int:
+    """Enough for a kernel to note one number for each gene that any genome has room for."""
     rooms = genomes.starts[1:] - genomes.starts[:-1]
-    return np.empty((rows, int(rooms.max(initial=0)) + 16), np.int64)
+    return int(rooms.max(initial=0)) + _SCRATCH_PADDING
