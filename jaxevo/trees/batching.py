@@ -26,8 +26,10 @@ def written_out(
     with it the compiled code.
     """
     parts = [part for champion in champions for part in expressions(champion.symbols)]
-    used = {s.name: s for part in parts for s in part if isinstance(s, Primitive)}
-    everything = dict.fromkeys([*primitives, *_SCALING, *(used[name] for name in sorted(used))])
+    symbols = (symbol for part in parts for symbol in part)
+    by_name = {symbol.name: symbol for symbol in symbols if isinstance(symbol, Primitive)}
+    used = [by_name[name] for name in sorted(by_name)]
+    everything = dict.fromkeys([*primitives, *_SCALING, *used])  # each once, in this order
     language = Language(tuple(everything), champions[0].inputs, MAX_SIZE)
     return forest_of([encode(part, language) for part in parts]), language
 

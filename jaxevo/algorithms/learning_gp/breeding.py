@@ -4,9 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxevo.algorithms.learning_gp.protection import (
+    NO_BLOCK,
+    NO_POINT,
+    free_point,
+    join,
+    replace_subtree,
+)
 from jaxevo.algorithms.selection.mgg import Residents
 from jaxevo.host import threads
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import helper, helper_inlined, kernel
 from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek, uniform
 from jaxevo.schema import saved_as
 from jaxevo.trees.expression.primitives import MAX_ARITY
@@ -18,17 +25,15 @@ from jaxevo.trees.genome.forest import (
     fetch_ahead,
     graft,
     make_constant,
-    make_node,
-    span_of,
     subtree,
     tree_of,
 )
-from jaxevo.trees.genome.growth import NO_SUBTREE, random_leaf
+from jaxevo.trees.genome.growth import NO_SUBTREE
 from jaxevo.trees.genome.language import Grammar
 from jaxevo.trees.variation.subtrees import room_for_children
 
-NO_BLOCK = -1
-_NO_POINT = -1
+_RECIPIENTS_BLOCK, _DONORS_BLOCK = range(2)  # in `carried`
+_ROOM_FOR_JOINS = 2 * MAX_ARITY  # crossover and mutation may each add a root and its leaves
 
 
 @saved_as("children", "forest", "carried", "discarded")
@@ -43,8 +48,8 @@ class Brood(NamedTuple):
 class BlockRules(NamedTuple):
     """The settings of `LearningGP` that breeding reads."""
 
-    protection: float
-    join_blocks: bool
+    protection: float  # the chance that a child's cuts are at free nodes only
+    join_blocks: bool  # whether a tree with no free node is joined to the part under a new root
 
 
 def breed(
@@ -56,31 +61,38 @@ def breed(
     grammar: Grammar,
     rules: BlockRules,
 ) -> Brood:
-    """One child for each recipient and donor. `blocks` is where each parent's block begins.
+    """Returns new trees, one for each recipient and donor. The parents do not change.
 
-    Each child's tree in `sprouts`, unless its root is NO_SPROUT, is its mutation.
+    `blocks` is where each parent's block begins. A child's tree in `new_subtrees` is its mutation,
+    unless that root is NO_SUBTREE.
     """
-    count, joins = len(new_subtrees.roots), 2 * MAX_ARITY
-    forest = room_for_children(parents.sizes, pairs, new_subtrees, joins, grammar.max_size)
-    brood, key = Brood(forest, np.empty((count, 2), np.int64), np.empty(count, bool)), draw_key(rng)
-
-    def block(start: int, stop: int) -> None:
-        work = new_stream(), np.empty(min(2 * grammar.max_size + MAX_ARITY, MAX_SIZE), np.int64)
-        _breed(
-            parents.forest,
-            blocks,
-            pairs,
-            new_subtrees,
-            brood,
-            grammar,
-            rules,
-            key,
-            start,
-            stop,
-            *work,
-        )
-
-    threads.in_blocks(count, block)
+    recipients, donors = pairs
+    count = len(new_subtrees.roots)
+    forest = room_for_children(
+        parents.sizes,
+        recipients,
+        donors,
+        new_subtrees,
+        spare=_ROOM_FOR_JOINS,
+        most=grammar.max_size,
+    )
+    brood = Brood(forest, np.empty((count, 2), np.int64), np.empty(count, bool))
+    # A cross may be over the limit, if its mutation then brings it back.
+    largest_cross = min(2 * grammar.max_size + MAX_ARITY, MAX_SIZE)
+    threads.run_kernel(
+        _breed,
+        parents.forest,
+        blocks,
+        recipients,
+        donors,
+        new_subtrees,
+        brood,
+        grammar,
+        rules,
+        draw_key(rng),
+        count=count,
+        scratch=lambda: (new_stream(), np.empty(largest_cross, np.int64)),
+    )
     return brood
 
 
@@ -88,7 +100,8 @@ def breed(
 def _breed(
     parents: Forest,
     blocks: np.ndarray,
-    pairs: tuple[np.ndarray, np.ndarray],
+    recipients: np.ndarray,
+    donors: np.ndarray,
     new_subtrees: Forest,
     brood: Brood,
     grammar: Grammar,
@@ -99,144 +112,94 @@ def _breed(
     stream: Stream,
     crossed: np.ndarray,
 ) -> None:
-    end = brood.forest.roots[start]  # children close up within a block
+    end = brood.forest.roots[start]  # each child follows the one before, to leave no gap
     for index in range(start, stop):
-        for side in pairs:
-            fetch_ahead(parents, side, index)
+        fetch_ahead(parents, recipients, index)
+        fetch_ahead(parents, donors, index)
         seek(stream, key, index)
-        recipient, donor, carried = pairs[0][index], pairs[1][index], brood.carried[index]
-        tree, giver = tree_of(parents, recipient), tree_of(parents, donor)
-        has_block = blocks[donor] != NO_BLOCK
-        part = subtree(giver, blocks[donor] if has_block else below(stream, len(giver)))
-        carried[0], carried[1] = blocks[recipient], NO_BLOCK
+        recipient = tree_of(parents, recipients[index])
+        donor = tree_of(parents, donors[index])
+        carried = brood.carried[index]
+        carried[_RECIPIENTS_BLOCK] = blocks[recipients[index]]
+        carried[_DONORS_BLOCK] = NO_BLOCK
 
+        # The donor gives its block if it has one, and otherwise any subtree.
+        gives_block = blocks[donors[index]] != NO_BLOCK
+        part = subtree(donor, blocks[donors[index]] if gives_block else below(stream, len(donor)))
         protect = uniform(stream) < rules.protection
-        point = _free_point(tree, carried, protect, stream)
-        if point == _NO_POINT and not rules.join_blocks:
-            point = 0  # the child is just the part
-        child, mutating = brood.forest.nodes[end:], new_subtrees.roots[index] != NO_SUBTREE
-        into, limit = (crossed, len(crossed)) if mutating else (child, grammar.max_size)
-        size, place = _insert(tree, point, part, carried, into, limit, grammar, stream)
-        carried[1] = place if has_block else NO_BLOCK
+        mutates = new_subtrees.roots[index] != NO_SUBTREE
+        child = brood.forest.nodes[end : end + grammar.max_size]
 
-        if mutating and size <= limit:
-            tree, part, limit = crossed[:size], tree_of(new_subtrees, index), grammar.max_size
-            point = _free_point(tree, carried, protect, stream)
-            if point != _NO_POINT or rules.join_blocks:
-                size, _ = _insert(tree, point, part, carried, child, limit, grammar, stream)
-            elif size <= limit:
-                copy_nodes(tree, child)
+        cross = crossed if mutates else child
+        size, place = _crossover(recipient, part, cross, carried, protect, rules, grammar, stream)
+        if gives_block:
+            carried[_DONORS_BLOCK] = place
+        if mutates and size <= len(cross):
+            part = tree_of(new_subtrees, index)
+            size = _mutation(cross[:size], part, child, carried, protect, rules, grammar, stream)
 
         brood.discarded[index] = size > grammar.max_size
-        if size > grammar.max_size:
-            child[0], size = make_constant(0.0), 1
-            carried[0] = carried[1] = NO_BLOCK
+        if brood.discarded[index]:
+            size = _discard(child, carried)
         brood.forest.roots[index] = end
         end += size
 
 
-@helper
-def _extent(tree: np.ndarray, block: int) -> tuple[int, int]:
-    """Where a block starts and stops; for NO_BLOCK, a range that nothing overlaps."""
-    return (0, 0) if block == NO_BLOCK else (block, block + span_of(tree[block]))
-
-
-@helper
-def _overlaps(tree: np.ndarray, point: int, extent: tuple[int, int]) -> bool:
-    """Whether the node at `point` is a block's root, is inside it, or is above it."""
-    return (point < extent[1]) & (extent[0] < point + span_of(tree[point]))
-
-
-@helper
-def _free_point(tree: np.ndarray, carried: np.ndarray, protect: bool, stream: Stream) -> int:
-    """Uniform over the nodes that overlap no block, or _NO_POINT."""
-    if not protect:
-        return below(stream, len(tree))
-    one, other = _extent(tree, carried[0]), _extent(tree, carried[1])
-    draws = 0
-    while True:
-        # Most of a tree is often its block, so draws skip the first one.
-        point = below(stream, len(tree) - (one[1] - one[0]))
-        point += (one[1] - one[0]) * (point >= one[0])
-        if point < len(tree) and not (_overlaps(tree, point, one) | _overlaps(tree, point, other)):
-            return point
-        draws += 1
-        if draws == 8:  # there may be none
-            free = 0
-            for point in range(len(tree)):
-                free += not (_overlaps(tree, point, one) | _overlaps(tree, point, other))
-            if not free:
-                return _NO_POINT
-
-
-@helper
-def _insert(
-    tree: np.ndarray,
-    point: int,
+@helper_inlined
+def _crossover(
+    recipient: np.ndarray,
     part: np.ndarray,
-    carried: np.ndarray,
     child: np.ndarray,
-    limit: int,
+    carried: np.ndarray,
+    protect: bool,
+    rules: BlockRules,
     grammar: Grammar,
     stream: Stream,
 ) -> tuple[int, int]:
-    """Grafts the part at the point or, with _NO_POINT, joins it to the tree under a new root.
+    """The part replaces a free node. Returns the child's size, and where the part begins in it."""
+    point = free_point(recipient, carried, protect, stream)
+    if point == NO_POINT:
+        if rules.join_blocks:
+            return join(recipient, part, carried, child, grammar, stream)
+        point = 0  # the child is just the part
+    return replace_subtree(recipient, point, part, carried, child), point
 
-    Moves the carried blocks along. Returns the child's size, and where the part begins in it.
-    A child over the limit is not written.
-    """
-    if point == _NO_POINT:
-        return _join(tree, part, carried, child, limit, grammar, stream)
-    growth = len(part) - span_of(tree[point])
-    for n in range(2):
-        if _overlaps(tree, point, _extent(tree, carried[n])):
-            carried[n] = NO_BLOCK
-        elif carried[n] > point:
-            carried[n] += growth
-    if len(tree) + growth <= limit:
-        graft(tree, point, part, child)
-    return len(tree) + growth, point
+
+@helper_inlined
+def _mutation(
+    tree: np.ndarray,
+    new_subtree: np.ndarray,
+    child: np.ndarray,
+    carried: np.ndarray,
+    protect: bool,
+    rules: BlockRules,
+    grammar: Grammar,
+    stream: Stream,
+) -> int:
+    """The new subtree replaces a free node. Returns the child's size."""
+    point = free_point(tree, carried, protect, stream)
+    if point != NO_POINT:
+        return replace_subtree(tree, point, new_subtree, carried, child)
+    if rules.join_blocks:
+        return join(tree, new_subtree, carried, child, grammar, stream)[0]
+    if len(tree) <= len(child):
+        copy_nodes(tree, child)
+    return len(tree)
 
 
 @helper
-def _join(
-    tree: np.ndarray,
-    part: np.ndarray,
-    carried: np.ndarray,
-    child: np.ndarray,
-    limit: int,
-    grammar: Grammar,
-    stream: Stream,
-) -> tuple[int, int]:
-    """A random primitive of the tree and the part. Any further arguments are random leaves."""
-    code = below(stream, len(grammar.arities))
-    while grammar.arities[code] < 2:
-        code = below(stream, len(grammar.arities))
-    arity = grammar.arities[code]
-    size = len(tree) + len(part) + arity - 1
-    tree_slot = below(stream, arity)
-    part_slot = (tree_slot + 1 + below(stream, arity - 1)) % arity
-    if size > limit:
-        return size, 0
-    child[0], end, place = make_node(code, size), 1, 0
-    for slot in range(arity):
-        if slot == tree_slot:
-            for n in range(2):
-                carried[n] += end if carried[n] != NO_BLOCK else 0
-            end += copy_nodes(tree, child[end:])
-        elif slot == part_slot:
-            place = end
-            end += copy_nodes(part, child[end:])
-        else:
-            child[end] = random_leaf(grammar, stream)
-            end += 1
-    return size, place
+def _discard(child: np.ndarray, carried: np.ndarray) -> int:
+    """Writes a constant in the child's place, and returns its size."""
+    child[0] = make_constant(0.0)
+    carried[_RECIPIENTS_BLOCK] = NO_BLOCK
+    carried[_DONORS_BLOCK] = NO_BLOCK
+    return 1
 
 
 def replace_blocks(
     forest: Forest, members: np.ndarray, blocks: np.ndarray, parts: Forest
 ) -> Forest:
-    """A copy in which each member's block gives way to its part, which must be no longer."""
+    """Returns a copy in which each member's block gives way to its part, which is no longer."""
     copy = compact(forest)
     _replace_blocks(forest, copy, members, blocks, parts)
     return copy

@@ -7,10 +7,14 @@ import numpy as np
 from jaxevo.core.scores import Scores
 from jaxevo.device.backend import Backend
 from jaxevo.host import threads
-from jaxevo.host.kernels import kernel
+from jaxevo.host.kernels import helper, kernel
 from jaxevo.tables.table import Table
 from jaxevo.trees.genome.forest import Forest, span_of, tree_of
 from jaxevo.trees.population import Trees
+
+_BITS = 16  # of a size, and of a position in a tree
+_POSITION_MASK = 2**_BITS - 1
+_WORST_RANK = 2**63 - 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,10 +36,12 @@ class LearningTrees(Trees):
     def score_table(self, table: Table, backend: Backend) -> SubtreeScores:
         self.check_table(table)
         forest = self.forest
-        errors, *prints = self._measure(forest, table, backend, 0, True, self.fingerprints)
+        errors, *prints = self._measure(
+            forest, table, backend, subtrees=True, fingerprints=self.fingerprints
+        )
         best = np.empty(len(self), np.int64)
-        threads.in_blocks(len(best), lambda start, stop: _best(forest, errors, best, start, stop))
-        judged = forest.roots + best * self.learns
+        threads.run_kernel(_find_best, forest, errors, best, count=len(best))
+        judged = forest.roots + best * self.learns  # a learner's best subtree, or else the root
         return SubtreeScores(
             *table.fitness(errors[judged]),
             models=self._fitted(Forest(forest.nodes, judged), table),
@@ -46,12 +52,18 @@ class LearningTrees(Trees):
 
 
 @kernel
-def _best(forest: Forest, errors: np.ndarray, best: np.ndarray, start: int, stop: int) -> None:
-    bits = errors.view(np.int32)  # errors are not negative, so their bits sort as they do
+def _find_best(forest: Forest, errors: np.ndarray, best: np.ndarray, start: int, stop: int) -> None:
+    error_bits = errors.view(np.int32)  # errors are not negative, so their bits sort as they do
     for index in range(start, stop):
-        tree, own = tree_of(forest, index), bits[forest.roots[index] :]
-        least = 2**63 - 1
+        tree = tree_of(forest, index)
+        own_bits = error_bits[forest.roots[index] :]
+        least = _WORST_RANK
         for position in range(len(tree)):
-            key = (np.int64(own[position]) << 32) | (span_of(tree[position]) << 16) | position
-            least = min(least, key)
-        best[index] = least & 0xFFFF
+            least = min(least, _rank(own_bits[position], span_of(tree[position]), position))
+        best[index] = least & _POSITION_MASK
+
+
+@helper
+def _rank(error_bits: int, size: int, position: int) -> int:
+    """One number that sorts as the three do, so that the search for the least vectorises."""
+    return (int(np.int64(error_bits)) << 2 * _BITS) | (size << _BITS) | position

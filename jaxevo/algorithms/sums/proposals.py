@@ -27,7 +27,7 @@ from jaxevo.trees.genome.forest import (
     subtree,
     tree_of,
 )
-from jaxevo.trees.variation.subtrees import similar_node
+from jaxevo.trees.variation.edits import similar_node
 
 LONGEST = 60  # the most nodes in any block
 _ROOM = 4 * LONGEST

@@ -23,14 +23,16 @@ def decode(nodes: np.ndarray, language: Language) -> Symbols:
         code = code_of(node)
         if code == CONSTANT:
             return constant_of(node)
-        return language.primitives[code] if code < CONSTANT else Input(code - FIRST_INPUT)
+        if code < CONSTANT:
+            return language.primitives[code]
+        return Input(code - FIRST_INPUT)
 
     return tuple(map(symbol, nodes[: span_of(nodes[0])].tolist()))
 
 
 def encode(symbols: Symbols, language: Language) -> np.ndarray:
     """Constants are rounded to float32."""
-    backwards: list[int] = []
+    backwards: list[int] = []  # `fold` goes from the last symbol to the first
 
     def write(node: int) -> int:
         backwards.append(node)

@@ -18,10 +18,19 @@ from jaxevo.host.kernels import helper, kernel, prefetch, view
 from jaxevo.schema import saved_as
 
 # Codes. Those below CONSTANT index the run's primitives, and input i has FIRST_INPUT + i.
-CONSTANT, FIRST_INPUT = 255, 256
+CONSTANT = 255
+FIRST_INPUT = 256
 MAX_INPUTS = 2**16 - FIRST_INPUT
 MAX_SIZE = 2**16 - 1
-ONE_SPAN, ONE_SEAL = 1 << 16, 1 << 32
+
+_16_BITS = 0xFFFF
+_SPAN_SHIFT = 16
+_TOP_SHIFT = 32
+ONE_SPAN = 1 << _SPAN_SHIFT
+ONE_SEAL = 1 << _TOP_SHIFT
+
+_CACHE_LINE = 8  # nodes
+_MOST_FETCHED = 256  # nodes of a tree
 
 
 @saved_as("forest", "nodes", "roots", before_saving=lambda forest: compact(forest))
@@ -34,22 +43,23 @@ class Forest(NamedTuple):
 
 @helper
 def code_of(node: Any) -> Any:
-    return node & 0xFFFF
+    return node & _16_BITS
 
 
 @helper
 def span_of(node: Any) -> Any:
-    return (node >> 16) & 0xFFFF
+    return (node >> _SPAN_SHIFT) & _16_BITS
 
 
 @helper
 def seal_of(node: Any) -> Any:
-    return (node >> 32) * (code_of(node) != CONSTANT)
+    can_be_sealed = code_of(node) != CONSTANT
+    return (node >> _TOP_SHIFT) * can_be_sealed  # a product, which arrays of nodes allow too
 
 
 @helper
 def constant_of(node: int) -> float:
-    return float(np.int32(node >> 32).view(np.float32))
+    return float(np.int32(node >> _TOP_SHIFT).view(np.float32))
 
 
 @helper
@@ -59,7 +69,8 @@ def make_node(code: int, span: int) -> int:
 
 @helper
 def make_constant(value: float) -> int:
-    return int(np.int64(np.float32(value).view(np.int32))) * 2**32 + CONSTANT + ONE_SPAN
+    bits = int(np.int64(np.float32(value).view(np.int32)))
+    return (bits << _TOP_SHIFT) + CONSTANT + ONE_SPAN
 
 
 @view
@@ -75,12 +86,17 @@ def tree_of(forest: Forest, index: int) -> np.ndarray:
 
 @helper
 def fetch_ahead(forest: Forest, order: np.ndarray, now: int) -> None:
-    """Starts loading trees that come soon in this order, as waiting for each costs the most."""
+    """Starts loading trees that come soon in this order, as waiting for each costs the most.
+
+    Each load needs the one before, so they are two trees apart: where a tree is, then its root
+    with its size, and then the rest.
+    """
     last = len(order) - 1
     prefetch(forest.roots, order[min(now + 6, last)])
     prefetch(forest.nodes, forest.roots[order[min(now + 4, last)]])
     root = forest.roots[order[min(now + 2, last)]]
-    for offset in range(8, min(span_of(forest.nodes[root]), 256), 8):
+    size = min(span_of(forest.nodes[root]), _MOST_FETCHED)
+    for offset in range(_CACHE_LINE, size, _CACHE_LINE):
         prefetch(forest.nodes, root + offset)
 
 
@@ -122,7 +138,8 @@ def sizes_of(forest: Forest) -> np.ndarray:
 
 def forest_of(trees: list[np.ndarray]) -> Forest:
     sizes = np.fromiter(map(len, trees), np.int64, len(trees))
-    return Forest(np.concatenate([np.empty(0, np.int64), *trees]), sizes.cumsum() - sizes)
+    nodes = np.concatenate([np.empty(0, np.int64), *trees])  # there may be no tree
+    return Forest(nodes, roots=sizes.cumsum() - sizes)
 
 
 def select(forest: Forest, which: np.ndarray | slice) -> Forest:
@@ -133,7 +150,8 @@ def select(forest: Forest, which: np.ndarray | slice) -> Forest:
 def empty_forest(room: np.ndarray) -> Forest:
     """Room for `room[i]` nodes at the i-th root."""
     ends = room.cumsum()
-    return Forest(memory.empty(ends[-1] if len(ends) else 0, np.int64), ends - room)
+    capacity = ends[-1] if len(ends) else 0
+    return Forest(memory.empty(capacity, np.int64), ends - room)
 
 
 def compact(forest: Forest) -> Forest:
@@ -155,9 +173,7 @@ def join_forests(parts: Sequence[Forest]) -> Forest:
 
 def copy_trees(source: Forest, target: Forest) -> None:
     """Writes each tree at the target's root of the same index."""
-    threads.in_blocks(
-        len(source.roots), lambda start, stop: _copy_trees(source, target, start, stop)
-    )
+    threads.run_kernel(_copy_trees, source, target, count=len(source.roots))
 
 
 @kernel

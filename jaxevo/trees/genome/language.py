@@ -23,6 +23,8 @@ class Grammar(NamedTuple):
 @saved_as("language", "primitives", "inputs", "max_size", "constants")
 @dataclasses.dataclass(frozen=True)
 class Language:
+    """The nodes that a tree may have, and how many. A primitive's code is its index here."""
+
     primitives: tuple[Primitive, ...]
     inputs: int
     max_size: int
@@ -38,11 +40,15 @@ class Language:
 
     @functools.cached_property
     def arity(self) -> int:
+        """The most arguments that any primitive takes."""
         return max(primitive.arity for primitive in self.primitives)
 
     @functools.cached_property
     def grammar(self) -> Grammar:
-        arities = np.array([primitive.arity for primitive in self.primitives], np.int64)
-        return Grammar(
-            arities, int(self.inputs), self.boolean, int(self.max_size), bool(self.constants)
+        return Grammar(  # one set of types, so that each kernel compiles once
+            arities=np.array([primitive.arity for primitive in self.primitives], np.int64),
+            inputs=int(self.inputs),
+            boolean=self.boolean,
+            max_size=int(self.max_size),
+            constants=bool(self.constants),
         )

@@ -6,52 +6,60 @@ import numpy as np
 
 from jaxevo.host import memory, threads
 from jaxevo.host.indices import whole_numbers
-from jaxevo.host.kernels import helper, kernel
-from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
+from jaxevo.host.kernels import kernel
+from jaxevo.host.streams import Stream, draw_key, new_stream, seek
 from jaxevo.schema import saved_as
 from jaxevo.trees.genome import growth
 from jaxevo.trees.genome.forest import (
-    CONSTANT,
     Forest,
-    code_of,
-    constant_of,
     copy_nodes,
     fetch_ahead,
-    graft,
-    make_constant,
-    make_node,
-    seal_of,
     sizes_of,
     span_of,
-    subtree,
     tree_of,
 )
 from jaxevo.trees.genome.language import Grammar
+from jaxevo.trees.variation.edits import (
+    hoist_mutation,
+    point_mutation,
+    subtree_crossover,
+    subtree_mutation,
+)
 
 NO_DONOR = -1
 UNCHANGED, SUBTREE, POINT, HOIST = range(4)
-_TRIES = 8  # draws of a graft that fits within the size limit, before the tree is left as it is
 
 
 @saved_as("recipe", "recipients", "donors", "mutations")
 class Recipe(NamedTuple):
-    """How each of P children is made."""
+    """How each of P children is made: by crossover if it has a donor, and then by a mutation.
+
+    Args:
+        recipients: the parent that each child starts from.
+        donors: the parent that gives it a subtree, or NO_DONOR for no crossover.
+        mutations: UNCHANGED, SUBTREE, POINT or HOIST.
+    """
 
     recipients: np.ndarray  # [P] int64
-    donors: np.ndarray  # [P] int64, NO_DONOR for no crossover
-    mutations: np.ndarray  # [P] int64, UNCHANGED, SUBTREE, POINT or HOIST
+    donors: np.ndarray  # [P] int64
+    mutations: np.ndarray  # [P] int64
 
     def checked(self, parents: int) -> "Recipe":
         """As arrays that kernels can take, for this many trees."""
         if len({np.shape(part) for part in self}) > 1 or np.ndim(self.donors) != 1:
             raise ValueError("a recipe needs one recipient, donor and mutation for each child")
-        recipients = whole_numbers("a recipe's recipients", self.recipients)
-        donors = whole_numbers("a recipe's donors", self.donors)
-        for name, chosen, least in ("recipients", recipients, 0), ("donors", donors, NO_DONOR):
-            if len(chosen) and not least <= chosen.min() <= chosen.max() < parents:
-                raise ValueError(f"a recipe's {name} must be among the {parents:,} trees")
-        mutations = whole_numbers("a recipe's mutations", self.mutations, UNCHANGED, HOIST)
-        return Recipe(recipients, donors, mutations)
+        return Recipe(
+            _checked_parents("recipients", self.recipients, least=0, parents=parents),
+            _checked_parents("donors", self.donors, least=NO_DONOR, parents=parents),
+            whole_numbers("a recipe's mutations", self.mutations, least=UNCHANGED, most=HOIST),
+        )
+
+
+def _checked_parents(name: str, chosen: np.ndarray, least: int, parents: int) -> np.ndarray:
+    chosen = whole_numbers(f"a recipe's {name}", chosen)
+    if len(chosen) and not least <= chosen.min() <= chosen.max() < parents:
+        raise ValueError(f"a recipe's {name} must be among the {parents:,} trees")
+    return chosen
 
 
 def vary(
@@ -62,50 +70,31 @@ def vary(
     mutation_depth: int,
     inner_bias: float,
 ) -> Forest:
-    """With chance `inner_bias` a cut avoids the leaves; otherwise it is uniform over all nodes."""
+    """Returns a new forest, of the recipe's children. The parents do not change.
+
+    With chance `inner_bias` a cut avoids the leaves; otherwise it is uniform over all nodes.
+    """
     sizes = sizes_of(parents)
-    if (largest := sizes.max(initial=0)) > grammar.max_size:  # as one that a user put in
+    largest = sizes.max(initial=0)
+    if largest > grammar.max_size:  # as one that a user put in
         raise ValueError(f"a tree has {largest:,} nodes, and max_size is {grammar.max_size:,}")
     new_subtrees = growth.new_subtrees(rng, recipe.mutations == SUBTREE, grammar, mutation_depth)
-    children = room_for_children(sizes, recipe[:2], new_subtrees, 0, grammar.max_size)
-    key, bias = draw_key(rng), float(inner_bias)
-
-    def block(start: int, stop: int) -> None:
-        work = new_stream(), np.empty(grammar.max_size, np.int64)
-        _vary(parents, new_subtrees, children, recipe, grammar, bias, key, start, stop, *work)
-
-    threads.in_blocks(len(children.roots), block)
+    children = room_for_children(
+        sizes, recipe.recipients, recipe.donors, new_subtrees, spare=0, most=grammar.max_size
+    )
+    threads.run_kernel(
+        _vary,
+        parents,
+        new_subtrees,
+        children,
+        recipe,
+        grammar,
+        float(inner_bias),
+        draw_key(rng),
+        count=len(children.roots),
+        scratch=lambda: (new_stream(), np.empty(grammar.max_size, np.int64)),
+    )
     return children
-
-
-def room_for_children(
-    sizes: np.ndarray,
-    pairs: tuple[np.ndarray, np.ndarray],
-    new_subtrees: Forest,
-    spare: int,
-    most: int,
-) -> Forest:
-    """For each recipient, its donor unless that is negative, its sprout and `spare` nodes."""
-    roots = np.empty(len(new_subtrees.roots), np.int64)
-    nodes = _reserve(sizes, pairs, new_subtrees, spare, most, roots)
-    return Forest(memory.empty(nodes, np.int64), roots)
-
-
-@kernel
-def _reserve(
-    sizes: np.ndarray,
-    pairs: tuple[np.ndarray, np.ndarray],
-    new_subtrees: Forest,
-    spare: int,
-    most: int,
-    roots: np.ndarray,
-) -> int:
-    end = 0
-    for index, new_subtree in enumerate(new_subtrees.roots):
-        room = sizes[pairs[0][index]] + sizes[pairs[1][index]] * (pairs[1][index] >= 0) + spare
-        room += 0 if new_subtree == growth.NO_SUBTREE else span_of(new_subtrees.nodes[new_subtree])
-        roots[index], end = end, end + min(room, most)
-    return end
 
 
 @kernel
@@ -122,60 +111,63 @@ def _vary(
     stream: Stream,
     crossed: np.ndarray,
 ) -> None:
-    end = children.roots[start]  # children close up within a block
+    max_size = grammar.max_size
+    end = children.roots[start]  # each child follows the one before, to leave no gap
     for index in range(start, stop):
         fetch_ahead(parents, recipe.donors, index)
         seek(stream, key, index)
-        tree, mutation = tree_of(parents, recipe.recipients[index]), recipe.mutations[index]
+        tree = tree_of(parents, recipe.recipients[index])
         if recipe.donors[index] != NO_DONOR:
             donor = tree_of(parents, recipe.donors[index])
-            for _ in range(_TRIES):
-                point = _cut_point(tree, inner_bias, stream)
-                part = subtree(donor, _cut_point(donor, inner_bias, stream))
-                if len(tree) - span_of(tree[point]) + len(part) <= grammar.max_size:
-                    tree = crossed[: graft(tree, point, part, crossed)]
-                    break
+            size = subtree_crossover(tree, donor, crossed, max_size, inner_bias, stream)
+            tree = crossed[:size]
 
-        point, part = 0, tree  # no mutation
+        child = children.nodes[end:]
+        mutation = recipe.mutations[index]
         if mutation == SUBTREE:
             new_subtree = tree_of(new_subtrees, index)
-            for _ in range(_TRIES):
-                cut = _cut_point(tree, inner_bias, stream)
-                if len(tree) - span_of(tree[cut]) + len(new_subtree) <= grammar.max_size:
-                    point, part = cut, new_subtree
-                    break
+            size = subtree_mutation(tree, new_subtree, child, max_size, inner_bias, stream)
+        elif mutation == POINT:
+            size = point_mutation(tree, child, grammar, stream)
         elif mutation == HOIST:
-            point = _cut_point(tree, 1.0, stream)
-            part = subtree(tree, point + below(stream, span_of(tree[point])))
-        child = children.nodes[end:]
-        size = graft(tree, point, part, child) if point else copy_nodes(part, child)
-        if mutation == POINT:
-            point = below(stream, size)
-            child[point] = similar_node(child[point], grammar, stream)
+            size = hoist_mutation(tree, child, stream)
+        else:
+            size = copy_nodes(tree, child)
         children.roots[index] = end
         end += size
 
 
-@helper
-def _cut_point(tree: np.ndarray, inner_bias: float, stream: Stream) -> int:
-    inner = len(tree) > 1 and uniform(stream) < inner_bias
-    while True:
-        point = below(stream, len(tree))
-        if not (point and seal_of(tree[point])) and (not inner or span_of(tree[point]) > 1):
-            return point
+def room_for_children(
+    sizes: np.ndarray,
+    recipients: np.ndarray,
+    donors: np.ndarray,
+    new_subtrees: Forest,
+    spare: int,
+    most: int,
+) -> Forest:
+    """For each child: its recipient, donor and new subtree, and `spare` nodes, up to `most`."""
+    roots = np.empty(len(new_subtrees.roots), np.int64)
+    capacity = _reserve(sizes, recipients, donors, new_subtrees, spare, most, roots)
+    return Forest(memory.empty(capacity, np.int64), roots)
 
 
-@helper
-def similar_node(node: int, grammar: Grammar, stream: Stream) -> int:
-    """A primitive of the same arity, a real constant moved a little or a lot, or any leaf."""
-    code = code_of(node)
-    if code == CONSTANT and not grammar.boolean:
-        value = constant_of(node)
-        moved = value + (abs(value) + 0.1) * signed(stream) * 0.01 ** uniform(stream)
-        return make_constant(moved if abs(moved) < 1e30 else value)
-    if code >= CONSTANT:
-        return growth.random_leaf(grammar, stream)
-    other = below(stream, len(grammar.arities))
-    while grammar.arities[other] != grammar.arities[code]:
-        other = below(stream, len(grammar.arities))
-    return make_node(other, span_of(node))
+@kernel
+def _reserve(
+    sizes: np.ndarray,
+    recipients: np.ndarray,
+    donors: np.ndarray,
+    new_subtrees: Forest,
+    spare: int,
+    most: int,
+    roots: np.ndarray,
+) -> int:
+    end = 0
+    for index, new_root in enumerate(new_subtrees.roots):
+        has_donor = donors[index] != NO_DONOR
+        room = sizes[recipients[index]] + spare
+        room += sizes[donors[index]] * has_donor  # a branch here would be mispredicted
+        if new_root != growth.NO_SUBTREE:
+            room += span_of(new_subtrees.nodes[new_root])
+        roots[index] = end
+        end += min(room, most)
+    return end
