@@ -7,7 +7,6 @@ Beside each file goes what the code that wrote it reported for a longer, unbroke
 import dataclasses
 import json
 import math
-import shutil
 import sys
 import tempfile
 from pathlib import Path

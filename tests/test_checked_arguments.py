@@ -367,7 +367,7 @@ def calls(rng):
             {
                 "genomes": (genomes, unsound),
                 "task": (TASK, [parts.Task(1, 1), parts.Task(2, 3)]),
-                "paces": (None, lengths),
+                "steps": (None, lengths),
             },
         ),
         "Networks": (functools.partial(parts.Networks, task=TASK), {"genomes": (genomes, unsound)}),

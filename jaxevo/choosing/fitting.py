@@ -11,6 +11,7 @@ import numpy as np
 from jaxevo.choosing import mistakes
 from jaxevo.choosing.choice import Choice
 from jaxevo.choosing.families import Family
+from jaxevo.choosing.predictions import predict
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.archives import Champion, evenly_spaced, frontier
 from jaxevo.core.model import Model
@@ -144,9 +145,7 @@ class Fitter:
         changed = np.setxor1d(aside, odd)
         if not len(changed):
             return False
-        with np.errstate(all="ignore"):
-            outputs = table.y_scaling.apply(best(table.x))
-            losses = table.weights * table.loss.of(np, outputs, table.scaled_y).sum(1)
+        losses = table.weights * predict(best, table, table.x, table.scaled_y).losses
         usual = np.delete(losses, np.union1d(aside, odd)).sum()
         expected = usual * len(changed) / len(table)
         return not losses[changed].sum() <= 4 * expected + 0.1 * usual + table.loss.exact
