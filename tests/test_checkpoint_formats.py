@@ -54,8 +54,9 @@ def test_a_saved_search_goes_on_as_it_did_in_the_code_that_saved_it(version, nam
     np.testing.assert_allclose(SEARCHES[name](path, RESUMED), expected, rtol=1e-3, atol=1e-5)
 
 
-def test_a_users_own_records_come_back_whole_from_format_1(path):
-    shutil.copy(RELEASED / "checkpoints-1" / "own-networks.npz", path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_users_own_records_come_back_whole(version, path):
+    shutil.copy(RELEASED / f"checkpoints-{version}" / "own-networks.npz", path)
     algorithm = Climber(population=6)
     first = algorithm.start(PARITY.task, 0)
     run = Run(algorithm, PARITY, 0, first, algorithm.new_archive(PARITY))
@@ -64,7 +65,9 @@ def test_a_users_own_records_come_back_whole_from_format_1(path):
     assert type(last) is Node
     assert champion == run.scored[notes["scores"].winner()]
     assert notes["scores"].fitness.max() == run.history[-1].best_fitness
-    assert (notes["noise"], notes["method"]) == (parts.Noise(0.8, 0.5), NNDT(population=9))
+    assert notes["noise"] == parts.Noise(0.8, 0.5)
+    if version > 1:  # the first release wrote any algorithm as the run's own
+        assert notes["method"] == NNDT(population=9)
 
 
 def test_every_key_of_the_present_format_is_still_read():

@@ -7,7 +7,7 @@ from jaxevo.algorithms.gp import GPState
 from jaxevo.algorithms.network_settings import NetworkSettings
 from jaxevo.algorithms.selection.scheme import Selection
 from jaxevo.core.algorithm import Algorithm, Builder
-from jaxevo.core.archives import Archive, BestSoFar
+from jaxevo.core.archives import Archive, BestSoFar, Champion
 from jaxevo.core.population import Models
 from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
@@ -34,6 +34,7 @@ __all__ = [
     "Archive",
     "BestSoFar",
     "Builder",
+    "Champion",
     "Count",
     "Forest",
     "GPState",
