@@ -10,7 +10,8 @@ from jaxevo.host import memory, sets, threads
 
 
 def test_memory_is_reused_only_after_its_last_view_is_gone():
-    memory.release()
+    with memory.recycling():  # its end leaves no idle memory
+        pass
     array = memory.empty((1000, 100), np.int64)
     address, view = array.ctypes.data, array[5:].view(np.int32).T[3]
     assert address % 64 == 0
@@ -21,9 +22,9 @@ def test_memory_is_reused_only_after_its_last_view_is_gone():
     assert memory.empty(90_000, np.float64).ctypes.data == address
 
 
-@pytest.mark.parametrize("threads", [1, 2, 5])
-def test_threads_do_each_piece_once_even_when_they_start_more(threads, monkeypatch):
-    monkeypatch.setenv("JAXEVO_THREADS", str(threads))
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_threads_do_each_piece_once_even_when_they_start_more(count, monkeypatch):
+    monkeypatch.setenv("JAXEVO_THREADS", str(count))
     visits, workers = np.zeros((20, 1000), int), set()
 
     def row(n):
@@ -35,7 +36,7 @@ def test_threads_do_each_piece_once_even_when_they_start_more(threads, monkeypat
 
     threads.in_threads(row, range(20), most=3)
     assert (visits == 1).all()
-    assert len(workers) <= min(threads, 3)
+    assert len(workers) <= min(count, 3)
 
 
 def test_an_error_in_any_thread_is_raised_and_ends_the_work(monkeypatch):

@@ -115,7 +115,7 @@ def search(
 
     signals = Interruptions(_urgent_signals(is_saved=keeper is not None))
     with signals, rescue.offering(after_error, lambda: run.evaluations > 0):
-        with keeper or contextlib.nullcontext(), bar:
+        with keeper or contextlib.nullcontext(), bar, memory.recycling():
             reason = _go_on(run, backend, started, limits, keeper, announce, signals, clock)
             for report in run.unfinished():
                 announce(report)
@@ -154,8 +154,6 @@ def _go_on(
         if not run.evaluations:
             raise
         return "interrupted"
-    finally:
-        memory.release()
     return reason
 
 

@@ -1,8 +1,6 @@
 """Loops on the host that numba compiles."""
 
 import contextlib
-import functools
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,17 +10,21 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
+from jaxevo.host import sources
+
 Function = TypeVar("Function", bound=Callable)
 
 # Without numba's runtime a loop cannot allocate, so callers pass scratch arrays in. In exchange,
 # slicing an array costs no atomic reference count, which threads would fight over.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_PREFETCH_OPTIONS = (0, 3, 1)  # in LLVM's terms: for reading, into every cache, and of data
 
 
 def kernel(function: Function) -> Function:
     """Compiles a loop that Python calls. It releases the GIL and is cached on disk if it can be."""
-    # numba's cache notices edits to the kernel's own file only, and is filed under this name.
-    function.__qualname__ += _digest_of_helpers()
+    # numba's cache notices edits to the kernel's own file only, though it holds the constants and
+    # helpers of others too. It is filed under this name.
+    function.__qualname__ += "_" + sources.digest(Path(function.__code__.co_filename))
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # neither the package nor the home can be written
         compiled.enable_caching()
@@ -32,6 +34,11 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Lets kernels call a function. Called from Python, it stays ordinary Python."""
     return register_jitable(**_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A helper that is always compiled into its caller, for a hot loop where a call would show."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def view(function: Function) -> Function:
@@ -46,15 +53,9 @@ def prefetch(_: Any, array: Any, index: Any) -> tuple:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         items = context.make_array(array)(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(items, [arguments[1]]), cgutils.voidptr_t)
-        options = [cgutils.int32_t(option) for option in (0, 3, 1)]  # to read, to keep, data
+        options = [cgutils.int32_t(option) for option in _PREFETCH_OPTIONS]
         kind = ir.FunctionType(ir.VoidType(), [address.type, *(option.type for option in options)])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, *options])
 
     return numba.void(array, index), emit
-
-
-@functools.cache
-def _digest_of_helpers() -> str:
-    sources = (file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return f"_{zlib.crc32(b''.join(s for s in sources if b'@helper' in s)):08x}"

@@ -10,6 +10,7 @@ import functools
 import math
 import os
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,13 @@ import psutil
 from jaxevo.host import quotas
 
 _SMALLEST = 2**16  # bytes; the system allocator recycles less than this by itself
-_LARGE = 2**26
+_LARGE = 2**26  # bytes; only more than this is checked against the limit
 _ALIGNMENT = 64  # JAX's CPU back end takes such arrays without a copy
+_MOST_WASTE = 16  # a block serves no array that is smaller by more than this factor
+_MOST_SPARE = 2**30  # bytes that a new block has for growth
+
 _idle: collections.deque[np.ndarray] = collections.deque(maxlen=12)
+_runs: set[object] = set()  # a token for each that is under way, in any thread
 
 
 def limit() -> int:
@@ -39,7 +44,8 @@ def _machine() -> float:
 
 def empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     """Like `np.empty`. Its memory is used again once the array and all its views are gone."""
-    size = np.dtype(dtype).itemsize * int(math.prod(shape) if isinstance(shape, tuple) else shape)
+    items = math.prod(shape) if isinstance(shape, tuple) else shape
+    size = np.dtype(dtype).itemsize * int(items)
     if size < _SMALLEST:
         return np.empty(shape, dtype)
     block = _take_block(size)
@@ -52,21 +58,34 @@ def _take_block(size: int) -> np.ndarray:
     try:
         for _ in range(len(_idle)):
             block = _idle.pop()  # atomic, so two threads never get one block
-            if size <= len(block) <= 16 * size:
+            if size <= len(block) <= _MOST_WASTE * size:
                 return block
             _idle.appendleft(block)
     except IndexError:  # another thread took the last
         pass
+    return _new_block(size)
+
+
+def _new_block(size: int) -> np.ndarray:
     if size > _LARGE and size > limit() // 2:  # a generation's parents must fit beside it
         raise MemoryError(
             f"the models have grown to {size / 1e9:.2g} GB, over half of the memory;"
             " lower population or max_size"
         )
-    size += min(3 * size, 2**30)  # room to grow; pages that stay untouched cost nothing
+    size += min(3 * size, _MOST_SPARE)  # pages that stay untouched cost nothing
     memory = np.empty(size + _ALIGNMENT, np.uint8)
-    return memory[-memory.ctypes.data % _ALIGNMENT :][:size]
+    aligned = -memory.ctypes.data % _ALIGNMENT
+    return memory[aligned : aligned + size]
 
 
-def release() -> None:
-    """Returns idle memory to the system."""
-    _idle.clear()
+@contextlib.contextmanager
+def recycling() -> Iterator[None]:
+    """Surrounds a run. Idle memory returns to the system when the last run under way ends."""
+    token = object()
+    try:
+        _runs.add(token)
+        yield
+    finally:
+        _runs.discard(token)
+        if not _runs:
+            _idle.clear()

@@ -35,12 +35,13 @@ def _groups(root: Path, controller: str) -> Iterator[Path]:
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, name = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
-                mount, own = root / "sys/fs/cgroup" / controllers, Path(name.lstrip("/"))
+                mount = root / "sys/fs/cgroup" / controllers
+                own = Path(name.lstrip("/"))
                 yield from (mount / group for group in (own, *own.parents))
 
 
 def _numbers(file: Path) -> list[int]:
-    """None for a file that is missing, or that says "max" or -1 for no limit."""
+    """Empty for a file that is missing, or that says "max" or -1 for no limit."""
     try:
         numbers = [int(word) for word in file.read_text().split()]
     except (OSError, ValueError):

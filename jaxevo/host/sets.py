@@ -2,21 +2,19 @@
 
 import numpy as np
 
+from jaxevo.host.hash_tables import VACANT, empty_table, find_place, hash_of, is_equal
 from jaxevo.host.kernels import helper
-from jaxevo.host.sizes import round_up
-from jaxevo.host.streams import scramble
 
 
 def empty_set(most: int) -> np.ndarray:
-    return np.zeros(round_up(2 * most), np.int64)
+    return empty_table(most, np.int64)
 
 
 @helper
 def add_if_new(members: np.ndarray, key: int) -> bool:
-    """Returns whether the key was new. It is kept as 63 mixed bits, beside one that marks it."""
-    mixed, mask = int(np.int64(scramble(np.uint64(key)))) | 1, len(members) - 1
-    place = (mixed >> 1) & mask
-    while members[place] and members[place] != mixed:
-        place = (place + 1) & mask
-    is_new, members[place] = members[place] != mixed, mixed
+    """Returns whether the key was new."""
+    item = hash_of(key) | 1  # 63 bits stand for the key, and the lowest tells it from VACANT
+    place = find_place(members, item >> 1, is_equal, item)
+    is_new = members[place] == VACANT
+    members[place] = item
     return is_new

@@ -35,7 +35,7 @@ class _Digest(ISeedSequence):
 
 def draw_key(rng: np.random.Generator) -> int:
     """A key for one operator's pass over one population."""
-    return rng.bit_generator.random_raw() >> 1
+    return rng.bit_generator.random_raw() >> 1  # 63 bits, which kernels take as an int64
 
 
 def new_stream() -> Stream:
@@ -44,6 +44,7 @@ def new_stream() -> Stream:
 
 @helper
 def scramble(bits: np.uint64) -> np.uint64:
+    """One-to-one, and each bit of the result depends on all the given ones."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
@@ -59,7 +60,8 @@ def seek(stream: Stream, key: int, individual: int) -> None:
 def uniform(stream: Stream) -> float:
     """Uniform on [0, 1)."""
     stream[0] += _GOLDEN
-    return float(np.int64(scramble(stream[0]) >> np.uint64(11))) * 2.0**-53
+    top_bits = scramble(stream[0]) >> np.uint64(11)  # the 53 that a float holds
+    return float(np.int64(top_bits)) * 2.0**-53
 
 
 @helper

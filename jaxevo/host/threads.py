@@ -20,7 +20,8 @@ BLOCK = 4096  # individuals for a thread: enough to dwarf the cost of waking it
 
 def thread_count() -> int:
     """The value of JAXEVO_THREADS, or else the number of cores that this process may use."""
-    if (text := os.environ.get("JAXEVO_THREADS")) is None:
+    text = os.environ.get("JAXEVO_THREADS")
+    if text is None:
         return _share_of_cores()
     if not text.isdecimal() or int(text) < 1:
         raise ValueError(f"JAXEVO_THREADS must be a whole number of at least 1, not {text!r}")
@@ -30,7 +31,8 @@ def thread_count() -> int:
 def _share_of_cores() -> int:
     """joblib, Dask and Ray give each worker its share through these variables."""
     texts = (os.environ.get(name, "") for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"))
-    return min([_cores(), *(int(text) for text in texts if text.isdecimal() and int(text))])
+    shares = [int(text) for text in texts if text.isdecimal() and int(text) > 0]
+    return min([_cores(), *shares])
 
 
 @functools.cache
@@ -55,23 +57,26 @@ def in_threads(work: Callable[[Item], None], items: Sequence[Item], most: int = 
         finally:  # after an error or Ctrl-C, no thread starts more
             collections.deque(waiting, maxlen=0)
 
-    if len(items) < 2 or (threads := thread_count()) < 2:
+    threads = thread_count() if len(items) > 1 else 1
+    if threads == 1:
         return take_turns()
     # The caller works too, and so never waits for a thread that is busy or slow to wake.
     pool = _pool(threads - 1, os.getpid())
-    others = range(min(threads, most, len(items)) - 1)
-    helpers = [pool.submit(contextvars.copy_context().run, take_turns) for _ in others]
+    others = min(threads, most, len(items)) - 1
+    turns = [pool.submit(contextvars.copy_context().run, take_turns) for _ in range(others)]
     try:
         take_turns()
     finally:
-        for started in [each for each in helpers if not each.cancel()]:
-            started.result()
+        started = [turn for turn in turns if not turn.cancel()]
+        for turn in started:
+            turn.result()
 
 
 def in_blocks(count: int, work: Callable[[int, int], None], least: int = BLOCK) -> None:
     """Calls `work(start, stop)` on ranges that cover `count`. Each thread gets `least` or more."""
     if count < 2 * least:
         return work(0, count) if count else None
+    # Two or more blocks for each thread, so that a slow one holds up no other.
     blocks = min(2 * count // least, 4 * thread_count())
 
     def block(n: int) -> None:
