@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.host import threads
+from jaxevo.host.hash_tables import VACANT, empty_table, find_place, hash_of
 from jaxevo.host.kernels import helper, kernel
-from jaxevo.host.sizes import round_up
-from jaxevo.host.streams import Stream, below, draw_key, new_stream, scramble, seek
+from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek
 from jaxevo.schema import saved_as
 from jaxevo.trees.genome.forest import (
     CONSTANT,
@@ -26,7 +26,7 @@ from jaxevo.trees.genome.forest import (
 )
 from jaxevo.trees.genome.language import Grammar
 
-UNKNOWN = 0  # in place of an entry; real ones count from 1
+UNKNOWN = VACANT  # in place of an entry; real ones count from 1
 
 
 @saved_as("subtree library", "table", "fingerprints", "nodes", "arguments", "used")
@@ -42,19 +42,21 @@ class Library(NamedTuple):
 
 def empty_library(entries: int, grammar: Grammar) -> Library:
     return Library(
-        np.zeros(round_up(2 * entries), np.int32),
-        np.zeros(1 + entries, np.int64),
-        np.zeros(1 + entries, np.int64),
-        np.zeros((1 + entries, grammar.arities.max()), np.int32),
-        np.zeros(1, np.int64),
+        table=empty_table(entries, np.int32),
+        fingerprints=np.zeros(1 + entries, np.int64),
+        nodes=np.zeros(1 + entries, np.int64),
+        arguments=np.zeros((1 + entries, grammar.arities.max()), np.int32),
+        used=np.zeros(1, np.int64),
     )
 
 
 def feed(library: Library, forest: Forest, fingerprints: np.ndarray, grammar: Grammar) -> None:
     """Enters every subtree. A library that was full starts again, from these trees."""
-    if library.used[0] + 1 == len(library.nodes):
-        library.table[:] = library.used[0] = 0
-    _feed(library, forest, fingerprints, grammar.arities, *np.empty((2, grammar.max_size), int))
+    if _is_full(library):
+        library.table[:] = VACANT
+        library.used[0] = 0
+    entries, unseen = np.empty((2, grammar.max_size), np.int64)
+    _feed(library, forest, fingerprints, grammar.arities, entries, unseen)
 
 
 def look_up(library: Library, fingerprints: np.ndarray) -> np.ndarray:
@@ -66,35 +68,45 @@ def look_up(library: Library, fingerprints: np.ndarray) -> np.ndarray:
 
 def draw(rng: np.random.Generator, library: Library, count: int, draws: int) -> np.ndarray:
     """Entries, each the shortest of some that are drawn at random."""
-    entries, key = np.empty(count, np.int64), draw_key(rng)
-
-    def block(start: int, stop: int) -> None:
-        _draw(library, entries, int(draws), key, start, stop, new_stream())
-
-    threads.in_blocks(count, block)
+    entries = np.empty(count, np.int64)
+    arguments = (library, entries, int(draws), draw_key(rng))
+    threads.run_kernel(_draw, *arguments, count=count, scratch=lambda: (new_stream(),))
     return entries
 
 
 def expand(library: Library, entries: np.ndarray, grammar: Grammar) -> Forest:
     """The entries' trees."""
+
+    def scratch() -> tuple[np.ndarray]:
+        return (np.empty(grammar.max_size, np.int64),)
+
     forest = empty_forest(span_of(library.nodes[entries]))
-
-    def block(start: int, stop: int) -> None:
-        waiting = np.empty(grammar.max_size, np.int64)
-        _expand(library, entries, forest, grammar.arities, start, stop, waiting)
-
-    threads.in_blocks(len(entries), block)
+    arguments = (library, entries, forest, grammar.arities)
+    threads.run_kernel(_expand, *arguments, count=len(entries), scratch=scratch)
     return forest
+
+
+@helper
+def _is_full(library: Library) -> bool:
+    return 1 + library.used[0] == len(library.nodes)
+
+
+@helper
+def _arity_of(node: int, arities: np.ndarray) -> int:
+    return arities[code_of(node)] if code_of(node) < CONSTANT else 0
 
 
 @helper
 def _place(library: Library, fingerprint: int) -> int:
     """Where the fingerprint is in the hash table, or would go."""
-    mask = len(library.table) - 1
-    place = int(np.int64(scramble(np.uint64(fingerprint)))) & mask
-    while library.table[place] and library.fingerprints[library.table[place]] != fingerprint:
-        place = (place + 1) & mask
-    return place
+    wanted = (library.fingerprints, fingerprint)
+    return find_place(library.table, hash_of(fingerprint), _has_fingerprint, wanted)
+
+
+@helper
+def _has_fingerprint(entry: int, wanted: tuple[np.ndarray, int]) -> bool:
+    fingerprints, fingerprint = wanted
+    return fingerprints[entry] == fingerprint
 
 
 @kernel
@@ -115,10 +127,12 @@ def _draw(
 ) -> None:
     for index in range(start, stop):
         seek(stream, key, index)
+        # A rank holds the span, then the turn, then the entry, so the least needs no branch.
         least = 2**63 - 1
-        for n in range(draws):  # by span, and then by turn
+        for turn in range(draws):
             entry = 1 + below(stream, library.used[0])
-            least = min(least, span_of(library.nodes[entry]) << 40 | n << 32 | entry)
+            rank = span_of(library.nodes[entry]) << 40 | turn << 32 | entry
+            least = min(least, rank)
         entries[index] = least & 0xFFFFFFFF
 
 
@@ -129,20 +143,24 @@ def _feed(
     fingerprints: np.ndarray,
     arities: np.ndarray,
     entries: np.ndarray,
-    news: np.ndarray,
+    unseen: np.ndarray,
 ) -> None:
+    """The last two are scratch: each position's entry, and the positions that have to enter."""
     for index in range(len(forest.roots)):
-        tree, prints = tree_of(forest, index), fingerprints[forest.roots[index] :]
+        tree = tree_of(forest, index)
+        prints = fingerprints[forest.roots[index] :]
         # Most of a child came out of the library. A subtree just as long as its entry is skipped.
         position = found = 0
         while position < len(tree):
-            entry = entries[position] = library.table[_place(library, prints[position])]
+            entry = library.table[_place(library, prints[position])]
+            entries[position] = entry
             if span_of(library.nodes[entry]) == span_of(tree[position]):
                 position += span_of(tree[position])
             else:
-                news[found] = position
-                position, found = position + 1, found + 1
-        for position in news[:found][::-1]:  # arguments first
+                unseen[found] = position
+                found += 1
+                position += 1
+        for position in unseen[:found][::-1]:  # arguments first
             entries[position] = _enter(
                 library, tree[position:], prints[position], entries[position:], arities
             )
@@ -153,8 +171,9 @@ def _enter(
     library: Library, tree: np.ndarray, fingerprint: int, entries: np.ndarray, arities: np.ndarray
 ) -> int:
     """Records the tree's root if it is new or shorter. `entries` has its arguments' entries."""
-    place, code = _place(library, fingerprint), code_of(tree[0])
-    entry, arity = library.table[place], arities[code] if code < CONSTANT else 0
+    place = _place(library, fingerprint)
+    entry = library.table[place]
+    arity = _arity_of(tree[0], arities)
     size = argument = 1
     for _ in range(arity):
         if entries[argument] == UNKNOWN:
@@ -162,14 +181,16 @@ def _enter(
         size += span_of(library.nodes[entries[argument]])
         argument += span_of(tree[argument])
     if entry == UNKNOWN:
-        if library.used[0] + 1 == len(library.nodes):
+        if _is_full(library):
             return UNKNOWN
         library.used[0] += 1
-        entry = library.table[place] = library.used[0]
+        entry = library.used[0]
+        library.table[place] = entry
         library.fingerprints[entry] = fingerprint
     elif size >= span_of(library.nodes[entry]):
         return entry
-    library.nodes[entry], argument = make_node(code, size) if arity else tree[0], 1
+    library.nodes[entry] = make_node(code_of(tree[0]), size) if arity else tree[0]
+    argument = 1
     for n in range(arity):
         library.arguments[entry, n] = entries[argument]
         argument += span_of(tree[argument])
@@ -188,13 +209,16 @@ def _expand(
 ) -> None:
     for index in range(start, stop):
         tree = forest.nodes[forest.roots[index] :]
-        size, pending, waiting[0] = 0, 1, entries[index]
+        size = 0
+        waiting[0] = entries[index]  # a stack
+        pending = 1
         while pending:
             pending -= 1
             entry = waiting[pending]
-            tree[size] = library.nodes[entry]
-            code, size = code_of(tree[size]), size + 1
-            for n in range((arities[code] if code < CONSTANT else 0) - 1, -1, -1):
+            node = library.nodes[entry]
+            tree[size] = node
+            size += 1
+            for n in range(_arity_of(node, arities) - 1, -1, -1):
                 waiting[pending] = library.arguments[entry, n]
                 pending += 1
         fill_spans(tree[:size], arities)

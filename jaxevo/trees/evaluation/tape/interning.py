@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.host import memory
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.hash_tables import VACANT, empty_table, find_place, hash_of
+from jaxevo.host.kernels import helper, inlined, kernel
 from jaxevo.host.sizes import round_up
-from jaxevo.host.streams import scramble
 from jaxevo.trees.genome.forest import CONSTANT, FIRST_INPUT, Forest, code_of, span_of, tree_of
 from jaxevo.trees.genome.language import Grammar
 
@@ -16,6 +16,7 @@ from jaxevo.trees.genome.language import Grammar
 # The inputs fill the slots from 0, and the n-th result is kept in slot ~n, which is negative.
 CODE, TARGET, ARGUMENTS = range(3)
 _UNUSED = 2**31 - 1
+_PRIME = 0x100000001B3  # by which an instruction's fields are folded into one number
 
 
 class Tape(NamedTuple):
@@ -30,13 +31,15 @@ def intern(forest: Forest, grammar: Grammar, nodes: int, subtrees: bool) -> Tape
     """`nodes` is the trees' total size. With `subtrees`, every value is wanted, not just roots."""
     # A value's id is its input, or the number of inputs plus its instruction.
     width = ARGUMENTS + max(grammar.arities.tolist())
-    instructions = memory.empty((round_up(nodes, 2**15, 4), width), np.int32)
-    table, (ids, inner) = np.zeros(round_up(2 * nodes), np.int32), np.empty((2, nodes), np.int32)
+    capacity = round_up(nodes, least=2**15, factor=4)
+    instructions = memory.empty((capacity, width), np.int32)
+    table = empty_table(nodes, np.int32)  # of instructions, counted from 1
+    ids, inner = np.empty((2, nodes), np.int32)
     answers = ids if subtrees else np.empty(len(forest.roots), np.int32)
-    length = _intern(forest, grammar, subtrees, instructions, table, ids, answers, inner)
-    scratch = np.empty((2, grammar.inputs + length), np.int32)
-    counts = _assign_slots(instructions, length, grammar, answers, scratch)
-    return Tape(instructions, *counts, answers)
+    distinct = _intern(forest, grammar, subtrees, instructions, table, ids, answers, inner)
+    scratch = np.empty((2, grammar.inputs + distinct), np.int32)
+    length, slots, results = _assign_slots(instructions, distinct, grammar, answers, scratch)
+    return Tape(instructions, length, slots, results, answers)
 
 
 @kernel
@@ -50,28 +53,34 @@ def _intern(
     answers: np.ndarray,
     inner: np.ndarray,
 ) -> int:
+    """Writes the distinct instructions, with ids for arguments, and returns how many they are."""
     length = offset = 0
     for index in range(len(forest.roots)):
-        # Branches on the kind of node are mispredicted, so the inputs are sorted out without one.
-        tree, own, count = tree_of(forest, index), ids[offset:], 0
+        tree = tree_of(forest, index)
+        own = ids[offset:]
+        # Branches on the kind of node are mispredicted, so the inputs are sorted out without one:
+        # each position is written to `inner`, and stays there only if it is not an input's.
+        count = 0
         for position in range(len(tree)):
-            own[position], inner[count] = code_of(tree[position]) - FIRST_INPUT, position
+            own[position] = code_of(tree[position]) - FIRST_INPUT
+            inner[count] = position
             count += own[position] < 0
         for position in inner[:count][::-1]:
             # Write the instruction at the end of the tape, and keep it only if it is new.
-            node, instruction, argument = tree[position], instructions[length], position + 1
+            node = tree[position]
+            instruction = instructions[length]
             instruction[CODE] = digest = code_of(node)
+            argument = position + 1
             last = position + span_of(node) - 1
             for field in range(ARGUMENTS, len(instruction)):
                 # Past the last argument, a field holds the node's top bits: a constant's value.
                 within = min(argument, last)
-                word = own[within] * (argument <= last) + (node >> 32) * (argument > last)
-                instruction[field], digest = word, digest * 0x100000001B3 + word
+                word = _choose(argument <= last, own[within], node >> 32)
+                instruction[field] = word
+                digest = digest * _PRIME + word
                 argument += span_of(tree[within])
-            place = int(np.int64(scramble(np.uint64(digest)))) & (len(table) - 1)
-            while table[place] and not _same(instructions[table[place] - 1], instruction):
-                place = (place + 1) & (len(table) - 1)
-            if not table[place]:
+            place = find_place(table, hash_of(digest), _is_same, (instructions, instruction))
+            if table[place] == VACANT:
                 length += 1
                 table[place] = length
             own[position] = grammar.inputs + table[place] - 1
@@ -83,7 +92,16 @@ def _intern(
 
 
 @helper
-def _same(one: np.ndarray, other: np.ndarray) -> bool:
+def _choose(condition: bool, if_true: int, if_false: int) -> int:
+    """By arithmetic, since a branch would be mispredicted."""
+    return if_true * condition + if_false * (not condition)
+
+
+@inlined
+def _is_same(number: int, wanted: tuple[np.ndarray, np.ndarray]) -> bool:
+    """Whether the instruction of this number in the hash table is the wanted one."""
+    instructions, other = wanted
+    one = instructions[number - 1]
     same = one[CODE] == other[CODE]
     for field in range(ARGUMENTS, len(one)):
         same &= one[field] == other[field]
@@ -102,29 +120,39 @@ def _assign_slots(
 
     Returns the tape's length, slots and results.
     """
-    slot_of, free, inputs, primitives = scratch[0], scratch[1], grammar.inputs, len(grammar.arities)
+    slot_of = scratch[0]
+    free = scratch[1]  # a stack of slots
+    inputs = grammar.inputs
+    constant_code = len(grammar.arities)
+    copy_code = constant_code + 1
     for value in range(len(slot_of)):
         slot_of[value] = _UNUSED
     results = 0
     for n in range(len(answers)):
         if slot_of[answers[n]] == _UNUSED:
-            slot_of[answers[n]], results = ~results, results + 1
+            slot_of[answers[n]] = ~results
+            results += 1
         answers[n] = ~slot_of[answers[n]]
     end = length
     for value in range(inputs):
-        if slot_of[value] != _UNUSED:
-            copy, end = instructions[end], end + 1
-            copy[CODE], copy[TARGET], copy[ARGUMENTS] = primitives + 1, slot_of[value], value
+        if slot_of[value] != _UNUSED:  # an input that is itself a result
+            instructions[end, CODE] = copy_code
+            instructions[end, TARGET] = slot_of[value]
+            instructions[end, ARGUMENTS] = value
+            end += 1
         slot_of[value] = value
 
-    slots, spare = inputs, 0
+    slots = inputs
+    spare = 0
     for n in range(length - 1, -1, -1):
-        instruction, target = instructions[n], slot_of[inputs + n]
+        instruction = instructions[n]
+        target = slot_of[inputs + n]
         instruction[TARGET] = target
         if target >= 0:  # the slot freed last is used first, as it is still in the cache
-            free[spare], spare = target, spare + 1
+            free[spare] = target
+            spare += 1
         if instruction[CODE] == CONSTANT:
-            instruction[CODE] = primitives
+            instruction[CODE] = constant_code
             continue
         for field in range(ARGUMENTS, ARGUMENTS + grammar.arities[instruction[CODE]]):
             value = instruction[field]
@@ -132,7 +160,8 @@ def _assign_slots(
                 spare -= 1
                 slot_of[value] = free[spare]
             elif slot_of[value] == _UNUSED:
-                slot_of[value], slots = slots, slots + 1
+                slot_of[value] = slots
+                slots += 1
             instruction[field] = slot_of[value]
     return end, slots, results
 
@@ -145,4 +174,5 @@ def answer_nodes(
     done = 0
     for root in forest.roots:
         for position in range(root, root + span_of(forest.nodes[root])):
-            flat[position], done = results[answers[done]], done + 1
+            flat[position] = results[answers[done]]
+            done += 1
