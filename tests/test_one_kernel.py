@@ -42,9 +42,9 @@ def custom(x):
 def test_a_populations_scoring_is_one_kernel(kind, make, monkeypatch):
     verdicts, compute = [], dispatch._compute
 
-    def checked(function, arguments, backend):
+    def checked(function, arguments, backend, code):
         verdicts.append(is_one_kernel(function, *arguments))
-        return compute(function, arguments, backend)
+        return compute(function, arguments, backend, code)
 
     problem = make()
     models = first_models(kind(population=20), problem)
@@ -55,4 +55,5 @@ def test_a_populations_scoring_is_one_kernel(kind, make, monkeypatch):
 
 def test_a_function_that_sorts_is_left_as_it_is():
     assert not is_one_kernel(jnp.sort, X)
-    np.testing.assert_allclose(compiling.compiled(jnp.sort, CPU)(X), np.sort(X), rtol=1e-6)
+    compiled = compiling.CodeCache().on_one_device(jnp.sort, CPU)
+    np.testing.assert_allclose(compiled(X), np.sort(X), rtol=1e-6)

@@ -1,3 +1,4 @@
+import dataclasses
 import math
 
 import jax
@@ -8,6 +9,7 @@ import pytest
 import jaxevo
 from jaxevo import NNDT, Activation, evolve, problems
 from jaxevo.core.task import Task
+from jaxevo.device import widths
 from jaxevo.device.precision import float64
 from jaxevo.networks.activations import BUILT_IN
 from jaxevo.networks.population import Networks
@@ -74,7 +76,7 @@ class Countdown:
 
 @pytest.mark.parametrize("backend", [CPU, GPU_SCHEDULE])
 def test_memory_lasts_through_the_stages_of_an_episode(networks, backend, monkeypatch):
-    monkeypatch.setattr("jaxevo.problems.rollout.GPU_STATE_BYTES", 0)
+    monkeypatch.setattr(widths, "GPU", dataclasses.replace(widths.GPU, free_state_bytes=0))
     networks.genomes.weights[:] *= 0.25  # so that rounding dies away rather than grows
     lengths = np.where(networks.slots() > 4, 40, 90).astype(np.int32)  # the wide ones end first
     starts = np.zeros(600, np.int32), lengths

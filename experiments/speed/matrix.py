@@ -15,7 +15,7 @@ from experiments.speed.hardware import Hardware
 from experiments.speed.timing import covered, in_fresh_process, time_peer, timed
 from jaxevo import GP, NEAT, NNDT, SumOfBlocks, evolve, problems
 from jaxevo.core.algorithm import Algorithm
-from jaxevo.device import dispatch
+from jaxevo.device import dispatch, widths
 from jaxevo.device.backend import Backend
 from jaxevo.host import threads
 
@@ -135,7 +135,7 @@ def _two_digits(number: float) -> str:
 def _host_rows() -> list[list]:
     """One chunk at a time, so that no host work hides behind the device's."""
     rows, wide = [], dataclasses.replace(Backend.default(), gpu_schedule=True)
-    dispatch._GPU_FEEDERS = 1
+    widths.GPU = dataclasses.replace(widths.GPU, chunks_under_way=1)
     for name, kinds in (("truth table, 8 rows", (NNDT, NEAT, GP)), ("table, 50 × 3", (GP,))):
         problem = CASES[name].problem()
         problem.backend = lambda: wide

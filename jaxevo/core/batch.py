@@ -1,7 +1,6 @@
 """Padded models as users call them: a whole population, or one individual under vmap."""
 
 import dataclasses
-import functools
 from typing import Any, Protocol
 
 import jax
@@ -11,7 +10,7 @@ from jax import lax
 from numpy.typing import ArrayLike
 
 from jaxevo.device.backend import Backend
-from jaxevo.device.compiling import STATIC, compiled
+from jaxevo.device.compiling import SHARED_CODE, STATIC
 from jaxevo.device.tiling import side_by_side
 
 HAS_MEMORY = (
@@ -30,13 +29,14 @@ class Padded(Protocol):
     def step(self, memory: Any, x: jax.Array, gpu_schedule: bool = False) -> tuple[Any, jax.Array]:
         """From [memory, ...] and [inputs, ...] to [memory, ...] and [outputs, ...].
 
-        The other axes broadcast against the lanes. `wide` asks for what suits a GPU.
+        The other axes broadcast against the lanes. `gpu_schedule` asks for what suits a GPU.
         """
 
 
 def check_inputs(shape: tuple[int, ...], inputs: int, population: int | None = None) -> None:
+    """Raises ValueError unless the shape is [..., inputs], or [population, ..., inputs]."""
     first = () if population is None else (population,)
-    if len(shape) <= len(first) or (*shape[: len(first)], shape[-1]) != (*first, inputs):
+    if len(shape) <= len(first) or tuple(shape[: len(first)]) != first or shape[-1] != inputs:
         needed = ", ".join(map(str, (*first, "...", inputs)))
         raise ValueError(f"the model needs an array of shape [{needed}], not {list(shape)}")
 
@@ -82,14 +82,17 @@ class Individual(_Stepper):
         return self.padded.memory > 0
 
     def initial_state(self, shape: tuple[int, ...] = ()) -> Any:
+        """A blank memory, for inputs of [*shape, inputs]. It is () if the model has none."""
         return jnp.zeros((*shape, self.padded.memory)) if self.remembers else ()
 
     def step(self, state: Any, x: ArrayLike) -> tuple[Any, jax.Array]:
+        """The next state, and [..., outputs] for x of [..., inputs]."""
         rows = jnp.asarray(x, float)
         check_inputs(rows.shape, self.inputs)
         memory = jnp.moveaxis(state, -1, 0) if self.remembers else None
         memory, outputs = self.padded.step(memory, jnp.moveaxis(rows, -1, 0), self.gpu_schedule)
-        return jnp.moveaxis(memory, 0, -1) if self.remembers else (), jnp.moveaxis(outputs, 0, -1)
+        state = jnp.moveaxis(memory, 0, -1) if self.remembers else ()
+        return state, jnp.moveaxis(outputs, 0, -1)
 
 
 @jax.tree_util.register_dataclass
@@ -120,7 +123,10 @@ class Batch(_Stepper):
         return np.zeros((self.count, *shape, self.memory), np.float32) if self.remembers else ()
 
     def step(self, state: Any, x: ArrayLike) -> tuple[Any, Any]:
-        """JAX arrays stay in JAX, as does all that is traced. All else comes back in NumPy."""
+        """The next state, and [P, ..., outputs] for x of [P, ..., inputs].
+
+        JAX arrays stay in JAX, as does all that is traced. All else comes back in NumPy.
+        """
         x = stack_tracers(x)
         rows = x if isinstance(x, jax.Array) else np.asarray(x, np.float32)
         check_inputs(rows.shape, self.inputs, self.count)
@@ -132,7 +138,7 @@ class Batch(_Stepper):
         if isinstance(x, jax.Array):
             return _step(self, state, rows)
         # Outside any jit of the user's, a CPU can have the whole step as one kernel.
-        step = _step if self.gpu_schedule else compiled(_step, Backend.cpu())
+        step = _step if self.gpu_schedule else SHARED_CODE.on_one_device(_step, Backend.cpu())
         try:
             return jax.tree.map(np.array, step(self, state, rows))
         except (ValueError, jax.errors.TracerArrayConversionError):
@@ -157,8 +163,17 @@ def _step(batch: Batch, state: Any, x: jax.Array) -> tuple[Any, jax.Array]:
         array = array.swapaxes(1, -1)
         return array.reshape(tiles * width, *array.shape[2:])[: batch.count]
 
-    arguments = jax.tree.map(to_lanes, (state, batch.scaling[0].apply(x) if batch.scaling else x))
-    step = functools.partial(type(padded).step, gpu_schedule=batch.gpu_schedule)
-    state, outputs = jax.tree.map(from_lanes, lax.map(lambda a: step(*a), (padded, *arguments)))
-    outputs = batch.scaling[1].undo(outputs) if batch.scaling else outputs
-    return state, batch.actions.limit(jnp, outputs) if batch.actions else outputs
+    def one_tile(arguments: tuple) -> tuple[Any, jax.Array]:
+        models, memory, inputs = arguments
+        return models.step(memory, inputs, batch.gpu_schedule)
+
+    if batch.scaling:
+        of_inputs, of_outputs = batch.scaling
+        x = of_inputs.apply(x)
+    state, x = jax.tree.map(to_lanes, (state, x))
+    state, outputs = jax.tree.map(from_lanes, lax.map(one_tile, (padded, state, x)))
+    if batch.scaling:
+        outputs = of_outputs.undo(outputs)
+    if batch.actions:
+        outputs = batch.actions.limit(jnp, outputs)
+    return state, outputs

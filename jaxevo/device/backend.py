@@ -1,19 +1,19 @@
-"""Where work runs, and the widths that suit each kind of device."""
+"""Where work runs."""
 
 import dataclasses
 from typing import Any
 
 import jax
 
+from jaxevo.device.widths import UNLIMITED, Widths, widths_for
 from jaxevo.host import memory
-from jaxevo.host.sizes import round_down, round_up
 
 TILE = 64  # individuals that the host packs side by side, and that a CPU computes together
 
 
 @dataclasses.dataclass(frozen=True)
 class Backend:
-    """Devices and their schedule. One code path serves all devices; only these numbers differ.
+    """Devices and their schedule. Either schedule runs on any device, so both can be tested.
 
     Rounding depends on compiled shapes, so those depend on neither the team nor the budget.
     """
@@ -27,11 +27,20 @@ class Backend:
     @classmethod
     def default(cls) -> "Backend":
         """All of JAX's devices, or the one chosen by `with jax.default_device(...)`."""
-        chosen, team = jax.default_device.value, []
-        if isinstance(chosen, str | None):
-            chosen, team = jax.local_devices(backend=chosen)[0], jax.devices(chosen)
-        room = min(memory.limit(), (chosen.memory_stats() or {}).get("bytes_limit", 2**63))
-        return cls(chosen, chosen.platform != "cpu", tuple(team) * (len(team) > 1), room // 2)
+        chosen = jax.default_device.value
+        if isinstance(chosen, str | None):  # a whole platform
+            device = jax.local_devices(backend=chosen)[0]
+            devices = jax.devices(chosen)
+        else:
+            device = chosen
+            devices = [chosen]
+        device_bytes = (device.memory_stats() or {}).get("bytes_limit", UNLIMITED)
+        return cls(
+            device,
+            gpu_schedule=device.platform != "cpu",
+            team=tuple(devices) if len(devices) > 1 else (),
+            budget=min(memory.limit(), device_bytes) // 2,
+        )
 
     @classmethod
     def cpu(cls) -> "Backend":
@@ -44,20 +53,12 @@ class Backend:
     @property
     def name(self) -> str:
         """For example "cpu", "gpu (Tesla T4)" or "2 × gpu (Tesla T4)"."""
-        platform, kind = self.device.platform, self.device.device_kind
+        platform = self.device.platform
+        kind = self.device.device_kind
         name = platform if kind == platform else f"{platform} ({kind})"
         return f"{len(self.team)} × {name}" if self.team else name
 
-    def layout(self, count: int, bytes_each: int) -> tuple[int, int]:
-        """The tiles in a chunk and the individuals in a tile, for `count` individuals.
-
-        A CPU computes a chunk's tiles one after another, and a GPU all at once.
-        """
-        if self.gpu_schedule:
-            # A step costs the same on any few thousand lanes, so only larger chunks fit closely.
-            lanes = min(round_up(count, 1024, 8), round_up(count, 8192), 2**16)
-            lanes = min(lanes, round_down(2**28 // bytes_each))
-            return -(-lanes // TILE), min(lanes, TILE)
-        # On the CPU the layout ignores `count`, so a run compiles nothing as survivors dwindle.
-        width = TILE if bytes_each <= 2**13 else min(16, round_down(2**26 // bytes_each))
-        return min(64, round_down(2**21 // (width * bytes_each))), width
+    @property
+    def widths(self) -> Widths:
+        """The numbers that suit its schedule."""
+        return widths_for(self.gpu_schedule)

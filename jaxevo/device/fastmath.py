@@ -56,7 +56,8 @@ def sin_cos_near_zero(x: Any) -> tuple[Any, Any]:
 
 def _within_half_a_turn(x: Any) -> Any:
     """Where both functions are computed, as in lockstep, the compiler does this once."""
-    rest, turns = x, jnp.round(x * (0.5 / jnp.pi))
+    turns = jnp.round(x * (0.5 / jnp.pi))
+    rest = x
     for part in _PARTS_OF_A_TURN:
         rest = rest - turns * part
     return jnp.where(jnp.abs(x) <= LARGEST_ANGLE, rest, jnp.nan)

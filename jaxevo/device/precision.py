@@ -15,7 +15,8 @@ def float64(enabled: bool = True) -> AbstractContextManager:
 
 def as_on_this_thread(work: Callable[[Any], None]) -> Callable[[Any], None]:
     """The same work for other threads, which JAX's `with` blocks do not reach."""
-    x64, products = bool(jax.config.values["jax_enable_x64"]), jax.default_matmul_precision.value
+    x64 = bool(jax.config.values["jax_enable_x64"])
+    products = jax.default_matmul_precision.value
 
     def elsewhere(item: Any) -> None:
         with float64(x64), jax.default_matmul_precision(products):

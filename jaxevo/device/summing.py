@@ -14,7 +14,12 @@ from jaxevo.device.compiling import item_at
 
 Summer = Callable[..., list[Any]]
 
-_LANES, _STEP = 32, 128
+_LANES = 32  # running totals, side by side in vector registers
+_STEP = 128  # rows that are added to them at a time
+
+
+def summer_for(gpu_schedule: bool) -> Summer:
+    return plain_sums if gpu_schedule else lane_sums
 
 
 def plain_sums(terms: Callable, *arrays: Any) -> list[Any]:
@@ -44,5 +49,6 @@ def lane_sums(terms: Callable, *arrays: jax.Array) -> list[jax.Array]:
 def fold(array: jax.Array, length: int) -> jax.Array:
     """Adds halves of the first axis, which is a power of two, until it has this length."""
     while len(array) > length:
-        array = array[: len(array) // 2] + array[len(array) // 2 :]
+        half = len(array) // 2
+        array = array[:half] + array[half:]
     return array

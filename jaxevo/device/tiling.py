@@ -1,21 +1,25 @@
 """Runs a device function over a population: bucket by size, pad, and send a chunk at a time."""
 
 import dataclasses
-import threading
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo.device.backend import Backend
-from jaxevo.device.compiling import map_first
-from jaxevo.device.dispatch import Call, run_jobs
+from jaxevo.device.backend import TILE, Backend
+from jaxevo.device.compiling import SHARED_CODE, CodeCache, map_first
+from jaxevo.device.dispatch import Call, Results, run_jobs
 from jaxevo.host import memory
-from jaxevo.host.sizes import longest_first, round_up
+from jaxevo.host.sizes import divide_up, longest_first, round_down, round_up
 
 FEWEST_SLOTS = 4
+_MOST_UNSORTED = 8  # slots; in a bucket of no more, sorting by size saves less than it costs
+_GPU_FREE_LANES = 8192  # a step costs the same on any fewer, so only larger chunks fit closely
+_CPU_SMALL_MODEL = 2**13  # bytes; a whole tile of larger ones would leave the cache
+_CPU_NARROW_TILE = 16  # for those larger ones
+_CPU_TILE_BYTES = 2**26  # at most
 
 
 class Paddable(Protocol):
@@ -30,6 +34,13 @@ class Paddable(Protocol):
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> Any: ...
 
 
+class _Chunk(NamedTuple):
+    rows: np.ndarray  # its places among the members, at most tiles × width of them
+    slots: int
+    tiles: int
+    width: int
+
+
 def map_models(
     function: Callable,
     models: Paddable,
@@ -40,6 +51,7 @@ def map_models(
     shared: Any = (),
     work_bytes: Callable[[int], int] = lambda slots: 0,
     fewest_slots: int = FEWEST_SLOTS,
+    code: CodeCache = SHARED_CODE,
 ) -> Any:
     """Computes `function(padded models, own, shared)` on tiles that cover M members.
 
@@ -47,42 +59,39 @@ def map_models(
     which keys compiled code and so must be a frozen value. Spare lanes of a tile hold zeros.
     `work_bytes` is what the function needs for one model, beyond the model itself.
     """
-    count = len(models) if members is None else len(members)
-    results = Results(count)
+    needs = models.slots() if members is None else models.slots()[members]
+    results = Results(len(needs))
+    on_tiles = _AllTilesAtOnce(function) if backend.gpu_schedule else _TileByTile(function)
 
-    def prepare(job: tuple[np.ndarray, int, int, int]) -> Call:
-        rows, slots, tiles, width = job
-        used = -(-len(rows) // width)
+    def prepare(chunk: _Chunk) -> Call:
+        rows, slots, tiles, width = chunk
+        used = divide_up(len(rows), width)
+        computed = tiles if backend.gpu_schedule else used  # none may hold stale memory
 
         def tile(array: np.ndarray) -> np.ndarray:
             whole = memory.empty((tiles * width, *array.shape[1:]), array.dtype)
-            array.take(rows, 0, whole[: len(rows)], "clip")
-            whole[len(rows) : (tiles if backend.gpu_schedule else used) * width] = 0
+            array.take(rows, axis=0, out=whole[: len(rows)], mode="clip")  # which needs no buffer
+            whole[len(rows) : computed * width] = 0
             return whole.reshape(tiles, width, *array.shape[1:])
 
         def collect(tiled: Any) -> None:
-            parts = jax.tree.map(
-                lambda array: array.reshape(tiles * width, *array.shape[2:]), tiled
-            )
-            for whole, part in results.beside(parts):
+            for whole, part in results.beside(_without_tiles(tiled, tiles * width)):
                 whole[rows] = part[: len(rows)]
 
         padded = models.pad(rows if members is None else members[rows], slots, tiles, width)
-        for array in jax.tree.leaves(padded) if backend.gpu_schedule else ():
-            array[used:] = 0
-        chunk = np.int32(used), padded, jax.tree.map(tile, own)
-        return Call(
-            (_AllTilesAtOnce if backend.gpu_schedule else _TileByTile)(function), chunk, collect
-        )
+        if computed > used:
+            for array in jax.tree.leaves(padded):
+                array[used:] = 0
+        return Call(on_tiles, (np.int32(used), padded, jax.tree.map(tile, own)), collect)
 
-    jobs, largest, needs = [], 0, models.slots() if members is None else models.slots()[members]
+    chunks = []
+    largest = 0
     for slots, rows in buckets(needs, backend, fewest_slots):
         bytes_each = models.padded_bytes(slots) + work_bytes(slots)
-        tiles, width = backend.layout(len(rows), bytes_each)
+        tiles, width = _layout(len(rows), bytes_each, backend)
         largest = max(largest, tiles * width * bytes_each)
-        starts = range(0, len(rows), tiles * width)
-        jobs += [(rows[start : start + tiles * width], slots, tiles, width) for start in starts]
-    run_jobs(jobs, prepare, (shared,), backend, largest)
+        chunks += [_Chunk(part, slots, tiles, width) for part in in_runs(rows, tiles * width)]
+    run_jobs(chunks, prepare, (shared,), backend, largest, code)
     return results.wholes
 
 
@@ -90,35 +99,42 @@ def buckets(
     needs: np.ndarray, backend: Backend, fewest_slots: int = FEWEST_SLOTS
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yields each padded size, a power of two, with the indices of the needs that it serves."""
-    # A smaller bucket joins the next, as it would not repay its own dispatch.
-    fewest_members = 8192 if backend.gpu_schedule else 256
+    fewest_members = backend.widths.fewest_in_bucket
     largest = round_up(int(needs.max()), fewest_slots)
-    served, slots = -1, fewest_slots
+    slots = fewest_slots if len(needs) >= fewest_members else largest
+    served = -1
     while slots <= largest:
         rows = np.flatnonzero((needs > served) & (needs <= slots))
         if len(rows) >= fewest_members or slots == largest:
-            yield slots, rows[longest_first(needs[rows])] if slots > 8 else rows
+            if slots > _MOST_UNSORTED:
+                rows = rows[longest_first(needs[rows])]
+            yield slots, rows
             served = slots
         slots *= 2
 
 
-class Results:
-    """Arrays of `count` rows, shaped by the first chunk that ends, for all chunks to fill."""
+def in_runs(members: np.ndarray, length: int) -> list[np.ndarray]:
+    """Consecutive parts of this length, of which the last may be shorter."""
+    return [members[start : start + length] for start in range(0, len(members), length)]
 
-    def __init__(self, count: int) -> None:
-        self.wholes: Any = None
-        self._count, self._lock = count, threading.Lock()
 
-    def beside(self, parts: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each whole array, with one chunk's part of it."""
+def _layout(count: int, bytes_each: int, backend: Backend) -> tuple[int, int]:
+    """The tiles in a chunk and the models in a tile, for a bucket of `count` models."""
+    sizes = backend.widths.tiled
+    if backend.gpu_schedule:  # all tiles at once, so only their total matters
+        lanes = min(sizes.fit(count, bytes_each), round_up(count, _GPU_FREE_LANES))
+        return divide_up(lanes, TILE), min(lanes, TILE)
+    # Tile by tile, where unused ones cost nothing. So the layout ignores `count`, and a run
+    # compiles nothing as survivors dwindle.
+    width = TILE
+    if bytes_each > _CPU_SMALL_MODEL:
+        width = min(_CPU_NARROW_TILE, round_down(_CPU_TILE_BYTES // bytes_each))
+    return min(sizes.most // TILE, sizes.affordable(width * bytes_each)), width
 
-        def whole(part: np.ndarray) -> np.ndarray:
-            return memory.empty((self._count, *part.shape[1:]), part.dtype)
 
-        with self._lock:
-            if self.wholes is None:
-                self.wholes = jax.tree.map(whole, parts)
-        return zip(jax.tree.leaves(self.wholes), jax.tree.leaves(parts), strict=True)
+def _without_tiles(arrays: Any, lanes: int) -> Any:
+    """From arrays of [tiles, width, ...] to [lanes, ...]."""
+    return jax.tree.map(lambda array: array.reshape(lanes, *array.shape[2:]), arrays)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -145,7 +161,7 @@ class _AllTilesAtOnce:
 
     def __call__(self, _: jax.Array, padded: Any, own: Any, shared: Any) -> Any:
         tiles, *_, width = jax.tree.leaves(padded)[0].shape
-        own = jax.tree.map(lambda a: a.reshape(tiles * width, *a.shape[2:]), own)
+        own = _without_tiles(own, tiles * width)
         results = self.function(side_by_side(padded), own, shared)
         return jax.tree.map(lambda a: a.reshape(tiles, width, *a.shape[1:]), results)
 

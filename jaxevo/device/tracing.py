@@ -2,6 +2,7 @@
 
 import enum
 import hashlib
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -78,7 +79,8 @@ class Fingerprint:
 
         define([*jaxpr.constvars, *jaxpr.invars])
         for equation in jaxpr.eqns:
-            name, settings = equation.primitive.name, dict(equation.params)
+            name = equation.primitive.name
+            settings = dict(equation.params)
             self._add(name)
             self._objects.append(equation.primitive)
             self._add(settings["call_jaxpr"] if name in _WITH_RULES else sorted(settings.items()))
@@ -109,6 +111,18 @@ def _is_hashable(value: Any) -> bool:
     return True
 
 
+def equations(jaxpr: Any) -> Iterator[Any]:
+    """Every operation of a traced function, those inside its loops and branches too."""
+    for equation in jaxpr.eqns:
+        yield equation
+        for part in _functions_in(equation):
+            yield from equations(part)
+
+
+def _functions_in(equation: Any) -> list[Any]:
+    return [part for part in jax.tree.leaves(dict(equation.params)) if hasattr(part, "eqns")]
+
+
 def reads(function: Any, place: int) -> bool:
     """Whether a traced function computes with an argument, rather than only passing it down."""
     jaxpr = getattr(function, "jaxpr", function)
@@ -123,7 +137,7 @@ def reads(function: Any, place: int) -> bool:
 def _is_read_by(equation: Any, from_end: int) -> bool:
     if equation.primitive.name == "while":
         return _is_read_by_loop(equation, from_end)
-    parts = [part for part in jax.tree.leaves(dict(equation.params)) if hasattr(part, "eqns")]
+    parts = _functions_in(equation)
     if equation.primitive.name not in _PASSING_ON or not parts:
         return True
     return any(reads(part, from_end) for part in parts)
@@ -131,8 +145,10 @@ def _is_read_by(equation: Any, from_end: int) -> bool:
 
 def _is_read_by_loop(equation: Any, from_end: int) -> bool:
     """Its arguments are the condition's constants, the body's constants, and what both carry."""
-    condition, body = equation.params["cond_jaxpr"], equation.params["body_jaxpr"]
-    if (place := len(equation.invars) + from_end) < equation.params["cond_nconsts"]:
+    condition = equation.params["cond_jaxpr"]
+    body = equation.params["body_jaxpr"]
+    place = len(equation.invars) + from_end
+    if place < equation.params["cond_nconsts"]:
         return reads(condition, place)
     is_carried = -from_end <= len(equation.outvars)
     return reads(body, from_end) or (is_carried and reads(condition, from_end))

@@ -1,10 +1,8 @@
 """A population of networks, as problems and users see it."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
-import jax
 import numpy as np
 
 from jaxevo.core.learning import Training, learn
@@ -12,25 +10,19 @@ from jaxevo.core.population import Models
 from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
 from jaxevo.data.units import Units
-from jaxevo.device.backend import TILE, Backend
-from jaxevo.device.dispatch import Call, run_jobs
-from jaxevo.device.tiling import buckets, map_models
+from jaxevo.device.backend import Backend
 from jaxevo.host import memory
 from jaxevo.host.indices import check_padding, one_each, positions
-from jaxevo.host.sizes import round_down, round_up
 from jaxevo.networks.activations import IDENTITY, STEEP_SIGMOID, STEEP_TANH, Activation
-from jaxevo.networks.evaluation import layered, packing
-from jaxevo.networks.evaluation.forward import PaddedNetworks, TableErrors
+from jaxevo.networks.evaluation import packing, schedules
+from jaxevo.networks.evaluation.forward import PaddedNetworks
 from jaxevo.networks.genome.checks import check_genomes
 from jaxevo.networks.genome.encoding import decode
 from jaxevo.networks.genome.genomes import Genomes, copy_genomes, gene_places
 from jaxevo.networks.network import Network
-from jaxevo.tables.losses import LOSSES, Loss
-from jaxevo.tables.real import BATCH, RealTable
+from jaxevo.tables.losses import LOSSES
+from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
-
-_FEWEST_SLOTS_ON_TABLES = 16  # a narrower matrix product is no faster
-_LAYERED_BYTES = 2**28  # for one chunk on a GPU
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -110,53 +102,15 @@ class Networks(Models):
         if isinstance(table, RealTable):
             learned, errors = learn(self, self.training, table, backend)
             return Scores(*table.fitness(errors), models=learned)
-        errors, wrong = self._errors_in_tiles(table, LOSSES["squared"], backend)
+        errors, wrong = schedules.errors_in_tiles(self, table, LOSSES["squared"], backend)
         return Scores(table.fitness(errors)[0], solved=wrong == 0)
 
-    def _errors_in_tiles(self, table: Table, loss: Loss, backend: Backend) -> np.ndarray:
-        rows = 128 if backend.gpu_schedule else 8
-        function, blocks = (
-            TableErrors(loss, backend.gpu_schedule),
-            table.on(backend, "for_networks", rows),
-        )
-        row_bytes = 4 * blocks[0].shape[1] * backend.gpu_schedule  # a CPU's stay in the cache
-
-        def work_bytes(slots: int) -> int:
-            return row_bytes * (slots + self.task.outputs)
-
-        return map_models(function, self, backend, shared=blocks, work_bytes=work_bytes).T
-
     def errors(self, table: RealTable, backend: Backend) -> np.ndarray:
-        if len(self) >= TILE // 2 and self.slots().mean() < _FEWEST_SLOTS_ON_TABLES:
-            return self._errors_in_tiles(table, table.loss, backend)[0]
-        errors = np.empty(len(self), np.float32)
-
-        def score(members: np.ndarray, networks: PaddedNetworks, depth: int) -> Call:
-            def collect(losses: np.ndarray) -> None:
-                errors[members] = losses[: len(members)]
-
-            return Call(layered.Errors(table.loss, depth), (networks,), collect)
-
-        self._in_layered_chunks(score, (table.on(backend, "network_batches"),), backend)
-        return errors
+        return schedules.errors(self, table, backend)
 
     def trained(self, training: Training, table: RealTable, backend: Backend) -> "Networks":
         copy = self.take(np.arange(len(self)))
-
-        def train(members: np.ndarray, networks: PaddedNetworks, depth: int) -> Call:
-            def collect(weights: np.ndarray) -> None:
-                packing.unpack(copy.genomes, members, weights[..., None].copy())
-
-            rates = np.full(len(networks.weights), training.rate, np.float32)
-            rates[: len(members)] *= 1 if self.steps is None else self.steps[members]
-            return Call(
-                layered.Train(table.loss, depth, training.steps), (networks, rates), collect
-            )
-
-        first, decay = np.int32(training.first_batch), np.float32(training.decay / table.evidence)
-        self._in_layered_chunks(
-            train, (table.on(backend, "network_training_batches"), first, decay), backend
-        )
+        schedules.train(self, self.steps, training, table, backend, into=copy.genomes)
         return copy
 
     def with_values_of(self, members: np.ndarray, others: "Networks") -> "Networks":
@@ -164,24 +118,6 @@ class Networks(Models):
         weights[gene_places(self.genomes, members)] = others.genomes.weights
         genomes = self.genomes._replace(weights=weights)
         return dataclasses.replace(self, genomes=genomes, trusted=True)
-
-    def _in_layered_chunks(self, call: Callable, shared: tuple, backend: Backend) -> None:
-        """Runs each `call(members, networks, depth)`, with the population as the first axis."""
-
-        def prepare(job: tuple[np.ndarray, int, int]) -> Call:
-            members, slots, count = job
-            networks = jax.tree.map(lambda a: a[..., 0], self.pad(members, slots, count, 1))
-            networks.weights[len(members) :] = 0
-            return call(members, networks, round_up(packing.depth(networks.weights, slots), 2))
-
-        jobs = []
-        for slots, rows in buckets(self.slots().clip(_FEWEST_SLOTS_ON_TABLES), backend):
-            count = min(round_up(len(rows) // 2, 4, 4), 32)
-            if backend.gpu_schedule:
-                each = 8 * (self.padded_bytes(slots) + 4 * BATCH * slots)  # gradients included
-                count = min(round_up(len(rows), 32, 8), round_down(max(1, _LAYERED_BYTES // each)))
-            jobs += [(rows[n : n + count], slots, count) for n in range(0, len(rows), count)]
-        run_jobs(jobs, prepare, shared, backend, _LAYERED_BYTES if backend.gpu_schedule else 1)
 
 
 def output_activation(task: Task) -> Activation:

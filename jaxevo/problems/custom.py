@@ -14,6 +14,7 @@ from jaxevo.core.batch import Individual
 from jaxevo.core.population import Models
 from jaxevo.core.task import Task
 from jaxevo.device.backend import Backend
+from jaxevo.device.compiling import CodeCache
 from jaxevo.device.tiling import map_models
 from jaxevo.device.tracing import Fingerprint
 from jaxevo.problems.inspection import Traced, trace
@@ -48,6 +49,7 @@ class Custom(Noisy):
         self.fitness, self._task = fitness, Task(inputs, outputs)
         self._episodes_if_noisy, self.trials = episodes, trials
         self._traced = trace(fitness, self._task)
+        self._code = CodeCache()
         first = self.fingerprint
         self.prepare()
         if self.fingerprint.digest != first.digest:
@@ -101,7 +103,9 @@ class Custom(Noisy):
 
         score = _Score(self, self._traced, backend.gpu_schedule)
         sizes = models.sizes.astype(np.int32)
-        scores = functools.partial(map_models, score, models, backend, work_bytes=work_bytes)
+        scores = functools.partial(
+            map_models, score, models, backend, work_bytes=work_bytes, code=self._code
+        )
         if len(models) >= len(seeds):  # what depends on the key alone is then computed once
             return scores(own=(sizes, None), shared=seeds)
         members = np.arange(len(models)).repeat(len(seeds))

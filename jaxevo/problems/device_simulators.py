@@ -14,6 +14,7 @@ from jaxevo.core.population import Models
 from jaxevo.data.actions import Actions
 from jaxevo.data.units import Scaling
 from jaxevo.device.backend import Backend
+from jaxevo.device.compiling import CodeCache
 from jaxevo.device.tracing import Fingerprint
 from jaxevo.problems.dynamics import Dynamics, State
 from jaxevo.problems.rollout import roll_out
@@ -62,13 +63,17 @@ class DeviceSimulator(abc.ABC):
             raise ValueError("these models were not evolved for an environment")
         scalings = (tuple(part.tolist()) for part in (units.inputs.scales, *units.outputs))
         world = _World(self.dynamics, units.labels.actions, *scalings)
-        return roll_out(models, world, self.starts(seeds), self.steps, backend)[0]
+        return roll_out(models, world, self.starts(seeds), self.steps, backend, code=self._code)[0]
 
     def starts(self, seeds: np.ndarray) -> State:
         """The first state of each seed's episode, on the host, with the seeds as the first axis."""
         groups = np.resize(seeds, (-(-len(seeds) // _RESETS_AT_ONCE), _RESETS_AT_ONCE))
         states = jax.device_get([self._reset_group(group) for group in groups])
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(seeds)], *states)
+
+    @functools.cached_property
+    def _code(self) -> CodeCache:
+        return CodeCache()
 
     @functools.cached_property
     def _reset_group(self) -> Any:

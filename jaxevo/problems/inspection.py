@@ -9,8 +9,7 @@ import jax.numpy as jnp
 
 from jaxevo.core.batch import Individual
 from jaxevo.core.task import Task
-from jaxevo.device.compiling import equations
-from jaxevo.device.tracing import Fingerprint, reads
+from jaxevo.device.tracing import Fingerprint, equations, reads
 
 _HOW_TO_TRACE = (
     "JAX cannot trace the fitness function, which has to run on a whole population at once. Use"

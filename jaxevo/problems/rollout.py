@@ -11,15 +11,17 @@ from jax import lax
 from jaxevo.core.batch import Padded
 from jaxevo.core.population import Models
 from jaxevo.device.backend import Backend
+from jaxevo.device.compiling import SHARED_CODE, CodeCache
 from jaxevo.device.tiling import FEWEST_SLOTS, map_models
+from jaxevo.device.widths import widths_for
 from jaxevo.host.sizes import round_up
 
 FIRST_STAGE = 32  # steps
 HANDFUL = 128  # survivors; so few gain little from another compaction, and are quickest on a CPU
 LONGEST_STAGE = 8192  # keeps Ctrl-C prompt
-GPU_BURST = 32  # steps between two checks for survivors, each of which waits for the host
-GPU_STATE_BYTES = 2**20  # a GPU takes as long over a step of these as over one episode's
 WAVE_BYTES = 2**27  # of the states of episodes that are under way together
+SMALLEST_WAVE = 1024  # episodes
+LARGE_STATE = 1024  # bytes; beside this, padding costs little, and one more compilation costs much
 
 
 class World(Protocol):
@@ -42,37 +44,54 @@ class _Episodes(NamedTuple):
 
 
 def roll_out(
-    models: Models, world: World, starts: Any, steps: int, backend: Backend, paired: bool = False
+    models: Models,
+    world: World,
+    starts: Any,
+    steps: int,
+    backend: Backend,
+    paired: bool = False,
+    code: CodeCache = SHARED_CODE,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Runs each model from each of E starts. Gives [P, E] returns, and whether they lasted.
 
-    `starts` is a state with E as each array's first axis. If `paired`, each model has one start.
+    Args:
+        models: the P policies.
+        world: the rules.
+        starts: a state with E as each array's first axis.
+        steps: the most that an episode takes.
+        backend: where they run.
+        paired: the n-th model has the n-th start alone, and the results are [P, 1].
+        code: keeps the compiled code, and with it the world.
     """
     arrays = jax.tree.leaves(starts)
-    state_bytes, each = sum(array[0].nbytes for array in arrays), 1 if paired else len(arrays[0])
-    count, wave = len(models) * each, max(1024, WAVE_BYTES // state_bytes)
-    returns, lasted = np.zeros(count), np.zeros(count, bool)
-    # Beside a large state, padding costs little, and compiling for one more size costs much.
-    fewest_slots = FEWEST_SLOTS if state_bytes < 1024 else 8 * FEWEST_SLOTS
-    fewest_to_compact = max(HANDFUL, GPU_STATE_BYTES // state_bytes * backend.gpu_schedule)
+    state_bytes = sum(array[0].nbytes for array in arrays)
+    each = 1 if paired else len(arrays[0])
+    count = len(models) * each
+    wave = max(SMALLEST_WAVE, WAVE_BYTES // state_bytes)
+    fewest_slots = FEWEST_SLOTS if state_bytes < LARGE_STATE else 8 * FEWEST_SLOTS
+    fewest_to_compact = max(HANDFUL, backend.widths.free_state_bytes // state_bytes)
+    returns = np.zeros(count)
+    lasted = np.zeros(count, bool)
 
     for first in range(0, count, wave):
-        alive, done = np.arange(first, min(count, first + wave)), 0
-        kept, states = alive % len(arrays[0]), starts
-        memories: Any = None
+        alive = np.arange(first, min(count, first + wave))  # episodes
+        states = starts
+        memories = None
+        kept = alive % len(arrays[0])  # the row of `states` that each goes on from
+        done = 0
         while done < steps and len(alive):
-            few, members = len(alive) <= fewest_to_compact, alive // each
-            length = min(steps if few else max(FIRST_STAGE, done), LONGEST_STAGE, steps - done)
-            moves = len(alive) <= HANDFUL and steps - done > LONGEST_STAGE
-            place = Backend.cpu() if moves else backend
-            if size := models.memory(round_up(int(models.slots()[members].max()), fewest_slots)):
-                blank = memories is None
-                memories = np.zeros((len(alive), size), "f") if blank else memories[kept, :size]
+            members = alive // each
+            length = min(steps - done, LONGEST_STAGE)
+            if len(alive) > fewest_to_compact:  # then stages double, to drop those that ended
+                length = min(length, max(FIRST_STAGE, done))
+            is_long_tail = len(alive) <= HANDFUL and steps - done > LONGEST_STAGE
+            place = Backend.cpu() if is_long_tail else backend
+            slots = round_up(int(models.slots()[members].max()), fewest_slots)
             episodes = _Episodes(
-                jax.tree.map(lambda array, kept=kept: array.take(kept, 0), states),
-                memories,
-                np.zeros(len(alive), np.float32),
-                np.ones(len(alive), bool),
+                states=jax.tree.map(lambda array, kept=kept: array.take(kept, 0), states),
+                memories=_memories_of(kept, memories, size=models.memory(slots)),
+                returns=np.zeros(len(alive), np.float32),
+                running=np.ones(len(alive), bool),
             )
             states, memories, rewards, running = map_models(
                 _Stage(world, place.gpu_schedule),
@@ -83,13 +102,24 @@ def roll_out(
                 shared=np.int32(length),
                 work_bytes=lambda _: 4 * state_bytes,
                 fewest_slots=fewest_slots,
+                code=code,
             )
             with np.errstate(invalid="ignore"):  # a simulator may blow up
                 returns[alive] += rewards
             kept = np.flatnonzero(running)
-            alive, done = alive[kept], done + length
+            alive = alive[kept]
+            done += length
         lasted[alive] = True
     return returns.reshape(-1, each), lasted.reshape(-1, each)
+
+
+def _memories_of(kept: np.ndarray, memories: np.ndarray | None, size: int) -> np.ndarray | None:
+    """[kept, size] for the next stage, from those of the last if there was one."""
+    if not size:
+        return None
+    if memories is None:
+        return np.zeros((len(kept), size), np.float32)
+    return memories[kept, :size]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,17 +141,19 @@ class _Stage:
             return done + 1, _Episodes(states, memories, returns, running & ~(counts & over))
 
         def unfinished(carry: tuple[jax.Array, _Episodes]) -> jax.Array:
-            return (carry[0] < length) & carry[1].running.any()
+            done, episodes = carry
+            return (done < length) & episodes.running.any()
 
         def burst(carry: tuple[jax.Array, _Episodes]) -> tuple[jax.Array, _Episodes]:
-            return lax.fori_loop(0, GPU_BURST if self.gpu_schedule else 1, step, carry)
+            return lax.fori_loop(0, widths_for(self.gpu_schedule).burst, step, carry)
 
-        # Outputs come first in a memory, so that a narrower bucket's is the start of a wider one's.
+        def run(episodes: _Episodes) -> _Episodes:
+            return lax.while_loop(unfinished, burst, (jnp.zeros_like(length), episodes))[1]
+
         given = episodes.memories
-        episodes = episodes._replace(memories=None if given is None else given.T[: models.memory])
-        episodes = lax.while_loop(unfinished, burst, (jnp.zeros_like(length), episodes))[1]
         if given is None:
-            return episodes
-        return episodes._replace(
-            memories=lax.dynamic_update_slice(given, episodes.memories.T, (0, 0))
-        )
+            return run(episodes)
+        # Outputs come first in a memory, so that a narrower bucket's is the start of a wider one's.
+        episodes = run(episodes._replace(memories=given.T[: models.memory]))
+        memories = lax.dynamic_update_slice(given, episodes.memories.T, (0, 0))
+        return episodes._replace(memories=memories)

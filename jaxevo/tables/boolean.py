@@ -1,12 +1,11 @@
 """Truth tables."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxevo.host.sizes import round_up
-from jaxevo.tables.table import Table, cut_into_blocks, row_blocks
+from jaxevo.tables.table import Table, cut_into_blocks, pad_rows, row_blocks
 
 WORDS_IN_A_BLOCK = 512
 
@@ -28,15 +27,16 @@ class BooleanTable(Table):
     def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
         return row_blocks(self.x, self.y[:, None], np.ones(len(self)), block)
 
-    @functools.cached_property
     def for_trees(self) -> tuple[np.ndarray, Words]:
         """Inputs as [blocks, inputs, words in a block], and what outputs are measured against."""
-
-        def packed(bits: np.ndarray) -> np.ndarray:
-            padded = np.pad(bits, [(0, round_up(len(bits), 32) - len(bits)), (0, 0)])
-            return np.packbits(np.ascontiguousarray(padded.T), axis=1).view(np.uint32)
-
-        y, valid = (packed(bits[:, None])[0] for bits in (self.y, np.ones(len(self), bool)))
+        y = _as_words(self.y[:, None])[0]
+        valid = _as_words(np.ones((len(self), 1), bool))[0]
         salts = np.random.default_rng(0).integers(2**32, size=(2, len(y)), dtype=np.uint32)
-        x = cut_into_blocks(packed(self.x).T, min(len(y), WORDS_IN_A_BLOCK)).swapaxes(1, 2)
-        return np.ascontiguousarray(x), Words(y, valid, salts)
+        blocks = cut_into_blocks(_as_words(self.x).T, min(len(y), WORDS_IN_A_BLOCK))
+        return np.ascontiguousarray(blocks.swapaxes(1, 2)), Words(y, valid, salts)
+
+
+def _as_words(bits: np.ndarray) -> np.ndarray:
+    """From [rows, columns] bool to [columns, words] uint32, with a power of two of words."""
+    padded = pad_rows(bits, round_up(len(bits), least=32))
+    return np.packbits(np.ascontiguousarray(padded.T), axis=1).view(np.uint32)

@@ -13,12 +13,15 @@ from jaxevo.data.units import Scaling
 from jaxevo.host.sizes import round_to_eighth, round_up
 from jaxevo.tables import repeats, sampling
 from jaxevo.tables.losses import Loss
-from jaxevo.tables.table import Table, row_blocks
+from jaxevo.tables.table import Table, pad_rows, row_blocks
 
 ROWS_IN_A_BLOCK = 512
 BATCH = 64  # rows in a gradient step
 NATURAL_SIZES = 0.1, 20.0  # inputs of such a root mean square go into formulas as they are
 DWARFS = 100  # an offset this many times an input's spread is taken out
+_ALL_PLACES = 400  # more decimal places than any float has
+_MOST_NETWORK_DRAWS = 2**18  # rows of a long table that gradient steps go through
+_MOST_FORMULA_DRAWS = 2**14
 
 
 class Targets(NamedTuple):
@@ -41,7 +44,9 @@ class RealTable(Table):
     ) -> None:
         rows, merged, self.places = repeats.merge(x, y, weights)
         super().__init__(x[rows], y[rows])
-        self.weights, self.loss, self.labels = merged / merged.sum(), loss, labels
+        self.loss = loss
+        self.labels = labels
+        self.weights = merged / merged.sum()
         self._merged_weights = merged
         # Each row's independent observations, its say in judging, and what they all amount to.
         self.copies = repeats.copies(self.x, self.y, merged)
@@ -50,7 +55,8 @@ class RealTable(Table):
 
         means, spreads = self._moments(self.y)
         if not loss.degree:  # its targets have no units
-            means, spreads = np.zeros_like(means), np.ones_like(spreads)
+            means = np.zeros_like(means)
+            spreads = np.ones_like(spreads)
         self.y_scaling = Scaling(means, np.where(spreads > 0, spreads, 1))
         self.scaled_y = self.y_scaling.apply(self.y)
         self.constants = np.array([loss.constant(y, self.weights) for y in self.scaled_y.T])
@@ -91,7 +97,10 @@ class RealTable(Table):
 
     def error_of(self, model: Any, most_rows: int | None = None) -> float:
         """A champion's error, computed from its own predictions. NaN if one is undefined."""
-        rows, weights, _ = self.sample(most_rows) if most_rows else (np.s_[:], self.weights, 0)
+        rows: Any = np.s_[:]
+        weights = self.weights
+        if most_rows:
+            rows, weights, _ = self.sample(most_rows)
         with np.errstate(all="ignore"):
             outputs = self.y_scaling.apply(model(self.x[rows]))
             losses = self.loss.of(np, outputs, self.scaled_y[rows]).sum(1)
@@ -104,17 +113,17 @@ class RealTable(Table):
         means, spreads = self._moments(self.x)
         shifts = np.zeros_like(means)
         for column in np.flatnonzero(np.abs(means) > DWARFS * spreads):
-            places = 1 - math.floor(math.log10(spreads[column])) if spreads[column] else 400
+            spread = spreads[column]
+            places = 1 - math.floor(math.log10(spread)) if spread else _ALL_PLACES
             shifts[column] = round(float(means[column]), places)  # it will be printed
         sizes = np.hypot(means - shifts, spreads)
         natural = (NATURAL_SIZES[0] <= sizes) & (sizes <= NATURAL_SIZES[1])
         return Scaling(shifts, np.where(natural | (sizes == 0), 1, sizes))
 
-    @functools.cached_property
     def for_trees(self) -> tuple[np.ndarray, list[Targets]]:
         """Inputs as [blocks, inputs, rows in a block], and each output's targets."""
         rows = padded_rows(len(self))
-        weights = np.pad(self.weights, (0, rows - len(self))).astype(np.float32)
+        weights = pad_rows(self.weights, rows).astype(np.float32)
         columns = zip(self.x.T, *self.formula_scaling, strict=True)
         scaled = ((column - shift) / scale for column, shift, scale in columns)
         targets = [Targets(_pad(y, rows), weights) for y in self.scaled_y.T]
@@ -132,27 +141,25 @@ class RealTable(Table):
 
     def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
         parts = row_blocks(self.network_scaling.apply(self.x), self.scaled_y, self.weights, block)
-        spare = round_to_eighth(len(parts[0])) - len(parts[0])  # empty blocks
-        return tuple(np.pad(part, [(0, spare)] + [(0, 0)] * (part.ndim - 1)) for part in parts)
+        blocks = round_to_eighth(len(parts[0]))  # the spare ones have no weight
+        return tuple(pad_rows(part, blocks) for part in parts)
 
-    @functools.cached_property
     def network_batches(self) -> tuple[np.ndarray, ...]:
         """Every row once."""
         return self._batches(self.network_scaling, np.arange(len(self)), self.weights)
 
-    @functools.cached_property
     def network_training_batches(self) -> tuple[np.ndarray, ...]:
-        return self._training_batches(self.network_scaling, 2**18)
+        return self._training_batches(self.network_scaling, _MOST_NETWORK_DRAWS)
 
-    @functools.cached_property
     def formula_training_batches(self) -> tuple[np.ndarray, ...]:
-        return self._training_batches(self.formula_scaling, 2**14)
+        return self._training_batches(self.formula_scaling, _MOST_FORMULA_DRAWS)
 
     def _training_batches(self, scaling: Scaling, most: int) -> tuple[np.ndarray, ...]:
         """Batches for gradient steps. In a long table, rare rows recur, so that each has some."""
         if len(self) <= sampling.SAMPLE_ROWS:
-            return self._batches(scaling, *self.sample()[:2])
-        return self._batches(scaling, *self._importance.draws(min(2 * len(self), most)))
+            return self._batches(scaling, np.arange(len(self)), self.weights)
+        rows, weights = self._importance.draws(min(2 * len(self), most))
+        return self._batches(scaling, rows, weights)
 
     def _batches(self, scaling: Scaling, rows: np.ndarray, weights: np.ndarray) -> tuple:
         """Inputs, targets and weights as [batches, ..., rows in a batch].
@@ -160,8 +167,7 @@ class RealTable(Table):
         Padding is spread evenly, so that each batch is as good a sample as the next.
         """
         room = round_to_eighth(len(rows), BATCH)
-        weights = np.pad(weights, (0, room - len(rows)))
-        parts = scaling.apply(self.x[rows]), self.scaled_y[rows], weights
+        parts = (scaling.apply(self.x[rows]), self.scaled_y[rows], pad_rows(weights, room))
         dealt = (_pad(part, room).reshape(BATCH, -1, *part.shape[1:]) for part in parts)
         return tuple(np.ascontiguousarray(np.moveaxis(part, 0, -1)) for part in dealt)
 
@@ -169,13 +175,16 @@ class RealTable(Table):
         """Each column's mean and standard deviation, without overflow at any scale."""
 
         def of(column: np.ndarray) -> tuple[float, float]:
-            low, high = column.min(), column.max()
+            low = column.min()
+            high = column.max()
             if low == high:
                 return low, 0
-            middle, half = low / 2 + high / 2, high / 2 - low / 2
+            middle = low / 2 + high / 2
+            half = high / 2 - low / 2
             unit = (column - middle) / half
             mean = np.sum(self.weights * unit)
-            return middle + half * mean, half * np.sqrt(np.sum(self.weights * (unit - mean) ** 2))
+            variance = np.sum(self.weights * (unit - mean) ** 2)
+            return middle + half * mean, half * np.sqrt(variance)
 
         means, spreads = np.array([of(column) for column in columns.T], np.float64).T
         return means, spreads
@@ -192,10 +201,11 @@ def tree_inputs(columns: Iterable[np.ndarray], shape: tuple[int, ...]) -> np.nda
 
 
 def padded_rows(rows: int) -> int:
-    return round_to_eighth(rows, min(round_up(rows, 32), ROWS_IN_A_BLOCK))
+    """The rows that trees are run on: a power of two, or else whole blocks."""
+    block = min(round_up(rows, least=32), ROWS_IN_A_BLOCK)
+    return round_to_eighth(rows, least_step=block)
 
 
 def _pad(values: np.ndarray, rows: int) -> np.ndarray:
     """Repeats a real row, where a formula is defined if it is defined at all."""
-    padding = [(0, rows - len(values))] + [(0, 0)] * (values.ndim - 1)
-    return np.pad(values.astype(np.float32), padding, "edge")
+    return pad_rows(values.astype(np.float32), rows, mode="edge")

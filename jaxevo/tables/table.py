@@ -2,20 +2,22 @@
 
 import abc
 import zlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
 import jax
 import numpy as np
 
 from jaxevo.device.backend import Backend
-from jaxevo.host.sizes import round_up
+from jaxevo.host.sizes import divide_up, round_up
 
 
 class Table(abc.ABC):
     """Inputs and targets, as a table problem hands them to a population."""
 
     def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
-        self.x, self.y = x, y  # both have the rows as their first axis
+        self.x = x  # [rows, inputs]
+        self.y = y  # [rows, ...]
         self._sent: dict[tuple, Any] = {}
 
     def __len__(self) -> int:
@@ -32,22 +34,35 @@ class Table(abc.ABC):
     def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
         """As `row_blocks` gives it."""
 
-    def on(self, backend: Backend, form: str, *arguments: Any) -> Any:
-        """The named property, or method's result, on the backend's device. It is sent only once."""
-        if (key := (backend.device, form, *arguments)) not in self._sent:
-            arrays = getattr(self, form)(*arguments) if arguments else getattr(self, form)
-            self._sent[key] = jax.device_put(arrays, backend.device)
+    @abc.abstractmethod
+    def for_trees(self) -> tuple[np.ndarray, Any]:
+        """Inputs as [blocks, inputs, rows in a block], and what outputs are measured against."""
+
+    def on(self, backend: Backend, form: Callable[..., Any], *arguments: Any) -> Any:
+        """`form(*arguments)` on the backend's device, where `form` is a method of this table.
+
+        It is made and sent only once: `x, targets = table.on(backend, table.for_trees)`.
+        """
+        key = (backend.device, form.__name__, *arguments)
+        if key not in self._sent:
+            self._sent[key] = jax.device_put(form(*arguments), backend.device)
         return self._sent[key]
 
     def digest(self) -> str:
         """Tells one table's rows from another's."""
-        return f"{zlib.crc32(self.y.tobytes(), zlib.crc32(np.ascontiguousarray(self.x).data)):08x}"
+        of_inputs = zlib.crc32(np.ascontiguousarray(self.x).data)
+        return f"{zlib.crc32(self.y.tobytes(), of_inputs):08x}"
+
+
+def pad_rows(array: np.ndarray, rows: int, mode: Literal["constant", "edge"] = "constant") -> Any:
+    """Lengthens the first axis to `rows`, with zeros or else with copies of the last row."""
+    return np.pad(array, [(0, rows - len(array))] + [(0, 0)] * (array.ndim - 1), mode)
 
 
 def cut_into_blocks(array: np.ndarray, length: int) -> np.ndarray:
     """Cuts the first axis into blocks of this length, padded with zeros."""
-    padding = [(0, -len(array) % length)] + [(0, 0)] * (array.ndim - 1)
-    return np.pad(array, padding).reshape(-1, length, *array.shape[1:])
+    blocks = divide_up(len(array), length)
+    return pad_rows(array, blocks * length).reshape(blocks, length, *array.shape[1:])
 
 
 def row_blocks(x: np.ndarray, y: np.ndarray, weights: np.ndarray, block: int) -> tuple:

@@ -181,7 +181,7 @@ class Trees(Models):
         subtrees: bool = False,
         fingerprints: bool = False,
     ) -> list[np.ndarray]:
-        x, targets = table.on(backend, "for_trees")
+        x, targets = table.on(backend, table.for_trees)
         measure: Any = WrongRows(fingerprints)
         if isinstance(table, RealTable):
             measure, targets = LossAfterScaling(table.loss), targets[output]

@@ -11,11 +11,11 @@ from jax import lax
 from jaxevo.device import fastmath
 from jaxevo.device.compiling import STATIC, item_at
 from jaxevo.device.summing import fold
+from jaxevo.device.widths import widths_for
 from jaxevo.networks.activations import STEEP_TANH, Activation, activate
 from jaxevo.tables.losses import Loss
 
-_UNROLL = 8
-_MOST_UNROLLED = 256  # weights in a padded network
+_UNROLL = 8  # sources in one turn of a loop
 _MARGIN = 1e-5  # an answer this near 0.5 might fall on the other side in float64
 
 
@@ -42,16 +42,15 @@ class PaddedNetworks:
 
     def step(self, memory: Any, x: jax.Array, gpu_schedule: bool = False) -> tuple[Any, jax.Array]:
         rows, columns, *lanes = self.weights.shape
-        chex.assert_axis_dimension(x, 0, columns - 1 - (rows - self.outputs) - self.memory)
+        hidden = rows - self.outputs
+        chex.assert_axis_dimension(x, 0, columns - 1 - hidden - self.memory)
         batch = jnp.broadcast_shapes(x.shape[1:], tuple(lanes))
         weights = lax.expand_dims(self.weights, range(2, 2 + len(batch) - len(lanes)))
-        sums = jnp.broadcast_to(weights[:, 0], (rows, *batch)).astype(x.dtype)
-        walk = (
-            self._by_target
-            if gpu_schedule and rows * columns <= _MOST_UNROLLED
-            else self._by_source
-        )
-        sums = walk(weights, sums, x, memory)
+        biases = jnp.broadcast_to(weights[:, 0], (rows, *batch)).astype(x.dtype)
+        if rows * columns <= widths_for(gpu_schedule).most_unrolled:
+            sums = self._by_target(weights, biases, x, memory)
+        else:
+            sums = self._by_source(weights, biases, x, memory)
         memory = STEEP_TANH.apply(fastmath, sums) if self.recurrent else memory
         return memory, self.output_activation.apply(fastmath, sums[: self.outputs])
 
@@ -59,9 +58,11 @@ class PaddedNetworks:
         self, weights: jax.Array, biases: jax.Array, x: jax.Array, memory: Any
     ) -> jax.Array:
         """Each node's sum, written out. It is all elementwise, so a GPU makes one kernel of it."""
-        hidden, sums = range(self.outputs, len(weights)), list(biases)
-        values = dict(enumerate(x, 1))
-        values |= dict(enumerate(memory if self.recurrent else (), 1 + len(x) + len(hidden)))
+        hidden = range(self.outputs, len(weights))
+        sums = list(biases)
+        values = dict(enumerate(x, 1))  # of the sources that are known so far, by their columns
+        if self.recurrent:
+            values |= dict(enumerate(memory, 1 + len(x) + len(hidden)))
         for slot, row in enumerate([*hidden, *range(self.outputs)]):
             for source, value in values.items():
                 sums[row] += _along(weights[row, source], value)
@@ -111,13 +112,15 @@ class TableErrors:
         """The blocks are x [blocks, rows, inputs], y [blocks, rows, outputs] and their weights."""
 
         def one_row(x: jax.Array, y: jax.Array, weight: jax.Array) -> jax.Array:
-            outputs, y = networks.step(None, x[:, None], self.gpu_schedule)[1], y[:, None]
+            _, outputs = networks.step(None, x[:, None], self.gpu_schedule)
+            y = y[:, None]
             wrong = jnp.abs(outputs[0] - y[0]) > 0.5 - _MARGIN
             return weight * jnp.stack([sum(self.loss.of(jnp, outputs, y)), wrong])
 
         def add_block(totals: jax.Array, block: tuple) -> tuple[jax.Array, tuple]:
             rows = jax.vmap(one_row)(*block)
-            return totals + (rows.sum(0) if self.gpu_schedule else fold(rows, 1)[0]), ()
+            total = rows.sum(0) if self.gpu_schedule else fold(rows, 1)[0]
+            return totals + total, ()
 
         zeros = jnp.zeros((2, networks.weights.shape[-1]), "float32")
         return lax.scan(add_block, zeros, blocks)[0].T

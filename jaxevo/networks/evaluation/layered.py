@@ -24,10 +24,12 @@ def batch_loss(
     The weights are [outputs + hidden, 1 + inputs + hidden]; x is [inputs, rows], y [outputs, rows].
     """
     x, y, row_weights = batch
-    inputs, outputs = len(x), len(y)
+    inputs = len(x)
+    outputs = len(y)
     links = jnp.where(weights != 0, weights, 0)  # so that an absent link has no gradient
     direct = weights[:, :1] + jnp.matmul(links[:, 1 : 1 + inputs], x, precision="highest")
-    sums, kinds = direct, None if network.kinds is None else network.kinds[:, None]
+    kinds = None if network.kinds is None else network.kinds[:, None]
+    sums = direct
     for _ in range(depth):  # each sweep settles the nodes of one more layer
         values = activate(network.activations, kinds, sums[outputs:])
         sums = direct + jnp.matmul(links[:, 1 + inputs :], values, precision="highest")
@@ -63,16 +65,17 @@ class Train:
         self, networks: PaddedNetworks, rates: Any, batches: tuple, first: Any, decay: Any
     ) -> jax.Array:
         """`decay` is the precision of a normal prior on the links, over the number of rows."""
+        batch_count = len(batches[0])
 
         def one_gradient(own: jax.Array, network: PaddedNetworks, batch: tuple) -> jax.Array:
-            loss, slopes = jax.value_and_grad(batch_loss)(
-                own, network, self.loss, self.depth, batch
-            )
+            with_slopes = jax.value_and_grad(batch_loss)
+            loss, slopes = with_slopes(own, network, self.loss, self.depth, batch)
             # The prior counts for more where the noise is larger, and not at all in an exact fit.
-            noise = self.loss.degree * loss if self.loss.degree else 1 / len(batches[0])
-            return (slopes + noise * decay * own.at[:, 0].set(0)) * len(batches[0])
+            noise = self.loss.degree * loss if self.loss.degree else 1 / batch_count
+            prior_slopes = noise * decay * own.at[:, 0].set(0)  # biases are free
+            return (slopes + prior_slopes) * batch_count
 
         def gradient(weights: jax.Array, batch: tuple) -> jax.Array:
-            return jax.vmap(one_gradient, (0, 0, None))(weights, networks, batch)
+            return jax.vmap(one_gradient, in_axes=(0, 0, None))(weights, networks, batch)
 
         return descend(gradient, networks.weights, batches, self.steps, first, rates[:, None, None])

@@ -4,11 +4,13 @@ import numpy as np
 
 from jaxevo.host import threads
 from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.sizes import divide_up
 from jaxevo.networks.genome import graph
 from jaxevo.networks.genome.gene_pools import DISABLED, is_delayed, source_of, target_of
 from jaxevo.networks.genome.genomes import Genomes, first_hidden, genes_of, kind_of
 
 _UNPLACED = -1
+_TO_TENSORS, _TO_GENES = range(2)
 
 
 def pack(genomes: Genomes, members: np.ndarray, weights: np.ndarray, kinds: np.ndarray) -> None:
@@ -18,27 +20,40 @@ def pack(genomes: Genomes, members: np.ndarray, weights: np.ndarray, kinds: np.n
     last member are left as they are, and so is `kinds` if there is only one activation.
     """
     width = weights.shape[-1]
+    tiles = divide_up(len(members), width)
+    least = max(1, threads.BLOCK // width)
+    threads.run_kernel(_pack_tiles, genomes, members, weights, kinds, count=tiles, least=least)
 
-    def block(start: int, stop: int) -> None:
-        own, tiles = members[start * width : stop * width], slice(start, stop)
-        weights[tiles] = kinds[tiles] = 0
-        _transfer(genomes, own, weights[tiles], kinds[tiles], False, _scratch(genomes, own))
 
-    threads.in_blocks(-(-len(members) // width), block, threads.BLOCK // width)
+def _pack_tiles(
+    genomes: Genomes,
+    members: np.ndarray,
+    weights: np.ndarray,
+    kinds: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    width = weights.shape[-1]
+    own = members[start * width : stop * width]
+    tiles = slice(start, stop)
+    weights[tiles] = kinds[tiles] = 0
+    _transfer(genomes, own, weights[tiles], kinds[tiles], _TO_TENSORS, _scratch(genomes, own))
 
 
 def unpack(genomes: Genomes, members: np.ndarray, weights: np.ndarray) -> None:
     """The reverse: gives each member's genes the weights at their places."""
     no_kinds = np.empty((0, 0, 0), np.int32)
-    _transfer(genomes, members, weights, no_kinds, True, _scratch(genomes, members))
+    _transfer(genomes, members, weights, no_kinds, _TO_GENES, _scratch(genomes, members))
 
 
 def depth(weights: np.ndarray, hidden: int) -> int:
     """The most hidden nodes on any path, for [networks, outputs + hidden, sources] weights."""
     feeds = weights[:, :, -hidden:] != 0  # [networks, target, hidden source]
-    layers, reached = 0, feeds[:, :-hidden].any(1)
+    reached = feeds[:, :-hidden].any(1)  # [networks, hidden] those that feed an output
+    layers = 0
     while reached.any():
-        layers, reached = layers + 1, (feeds[:, -hidden:] & reached[:, :, None]).any(1)
+        reached = (feeds[:, -hidden:] & reached[:, :, None]).any(1)
+        layers += 1
     return layers
 
 
@@ -52,31 +67,37 @@ def _transfer(
     members: np.ndarray,
     packed: np.ndarray,
     kinds: np.ndarray,
-    back: bool,
+    direction: int,
     scratch: np.ndarray,
 ) -> None:
-    inputs, outputs, hidden_from = genomes.inputs, genomes.outputs, first_hidden(genomes)
-    slots, (_, rows, columns, width) = scratch[0], packed.shape
+    inputs = genomes.inputs
+    outputs = genomes.outputs
+    hidden_from = first_hidden(genomes)
+    _, rows, columns, width = packed.shape
+    first_memory = columns - rows  # the column of the first output's, in a recurrent network
+    slots = scratch[0]
     for n in range(len(members)):
-        tile, lane = packed[n // width], n % width
+        tile = packed[n // width]
+        lane = n % width
         ids, weights = genes_of(genomes, members[n])
-        _order_hidden_nodes(ids, hidden_from, slots, scratch[1], scratch[2])
+        _order_hidden_nodes(ids, hidden_from, slots, path=scratch[1], cursors=scratch[2])
         row = 0
         for position in range(len(ids)):
             gene = ids[position]
-            column, target = source_of(gene), target_of(gene)
-            if graph.is_bias(gene):
+            target = target_of(gene)
+            column = source_of(gene)  # which is right for the bias and the inputs
+            if graph.is_bias(gene):  # each target's genes start with this one
                 row = outputs + slots[position] if target >= hidden_from else target - 1 - inputs
                 if len(kinds) and target >= hidden_from:
                     kinds[n // width, slots[position], lane] = kind_of(genomes, target)
             elif column >= hidden_from:
-                first = columns - rows + outputs if is_delayed(gene) else 1 + inputs
+                first = first_memory + outputs if is_delayed(gene) else 1 + inputs
                 column = first + slots[graph.find_node(ids, column)]
-            elif is_delayed(gene):
-                column += columns - rows - 1 - inputs
+            elif is_delayed(gene):  # from an output
+                column += first_memory - 1 - inputs
             if gene & DISABLED:
                 continue
-            if back:
+            if direction == _TO_GENES:
                 weights[position] = tile[row, column, lane]
             else:
                 tile[row, column, lane] = weights[position]
@@ -89,7 +110,8 @@ def _order_hidden_nodes(
     """Writes each hidden node's slot at the position of its bias, by depth-first search."""
     for position in range(len(ids)):
         slots[position] = _UNPLACED
-    placed, root = 0, len(ids) - 1
+    placed = 0
+    root = len(ids) - 1
     while target_of(ids[root]) >= hidden_from:
         depth = 0 if graph.is_bias(ids[root]) and slots[root] == _UNPLACED else -1
         path[0] = cursors[0] = root
@@ -98,7 +120,8 @@ def _order_hidden_nodes(
             link = cursors[depth]
             if link == len(ids) or graph.is_bias(ids[link]):  # all its sources have their slots
                 slots[path[depth]] = placed
-                placed, depth = placed + 1, depth - 1
+                placed += 1
+                depth -= 1
             elif source_of(ids[link]) >= hidden_from and not is_delayed(ids[link]):
                 source = graph.find_node(ids, source_of(ids[link]))
                 if slots[source] == _UNPLACED:

@@ -1,6 +1,7 @@
-"""How far one subtree's outputs are from a table's targets. The error comes first in each list."""
+"""What is made of each tree's outputs on the device, before anything comes back to the host."""
 
 import dataclasses
+from typing import Any, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +12,21 @@ from jaxevo.tables.boolean import Words
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.newton import fit_line
 from jaxevo.tables.real import Targets
+
+
+class Measure(Protocol):
+    """It keys compiled code, so it is a frozen value. Of those here, the error comes first."""
+
+    def __call__(self, sums: Summer, outputs: jax.Array, targets: Any, /) -> list[jax.Array]:
+        """Arrays of any fixed shape, for one tree's outputs [rows, including padding]."""
+
+
+@runtime_checkable
+class FinishingMeasure(Measure, Protocol):
+    """A measure with a last step over many trees at once, such as a matrix product."""
+
+    def finish(self, results: list[jax.Array], targets: Any, /) -> list[jax.Array]:
+        """From a chunk's arrays to the final ones, each with the trees as its first axis."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,7 +42,8 @@ class WrongRows:
 
         salts = words.salts if self.fingerprints else ()
         count, *halves = sums(terms, outputs, words.y, words.valid, *salts)
-        return [count.astype(jnp.float32), *([jnp.stack(halves)] if halves else [])]
+        errors = count.astype(jnp.float32)
+        return [errors, jnp.stack(halves)] if self.fingerprints else [errors]
 
 
 def _scramble(word: jax.Array) -> jax.Array:
@@ -43,5 +60,5 @@ class LossAfterScaling:
     loss: Loss
 
     def __call__(self, sums: Summer, outputs: jax.Array, targets: Targets) -> list[jax.Array]:
-        left = fit_line(jnp, sums, self.loss, outputs, targets.y, targets.weights)[2]
+        _, _, left = fit_line(jnp, sums, self.loss, outputs, targets.y, targets.weights)
         return [jnp.where(left >= 0, left, jnp.inf)]

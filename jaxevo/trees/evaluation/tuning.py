@@ -15,18 +15,20 @@ from jax import lax
 from jaxevo.core.learning import Training, descend
 from jaxevo.device.backend import Backend
 from jaxevo.device.dispatch import Call, run_jobs
-from jaxevo.device.summing import lane_sums, plain_sums
+from jaxevo.device.summing import summer_for
+from jaxevo.device.tiling import in_runs
 from jaxevo.host.sizes import longest_first, round_up
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.newton import fit_line
 from jaxevo.tables.real import BATCH, RealTable
-from jaxevo.trees.evaluation.lockstep import interpreter as lockstep
 from jaxevo.trees.evaluation.lockstep import packing
+from jaxevo.trees.evaluation.lockstep.interpreter import blank_values, run_lockstep
 from jaxevo.trees.expression.primitives import Primitive
 from jaxevo.trees.genome.forest import CONSTANT, FIRST_INPUT, Forest, sizes_of
 from jaxevo.trees.genome.language import Language
 
 MOST_CONSTANTS = 8  # of a tree, counted in prefix order; any others keep their values
+_FEWEST_POSITIONS = 64
 
 
 def tune(
@@ -38,36 +40,40 @@ def tune(
     backend: Backend,
 ) -> None:
     """Changes the constants in place."""
-    sizes, width = sizes_of(forest), 1024 if backend.gpu_schedule else 16
-    order = longest_first(sizes)
-    x, y, weights = table.on(backend, "formula_training_batches")
+    sizes = sizes_of(forest)
+    width = backend.widths.tuned_together
+    x, y, weights = table.on(backend, table.formula_training_batches)
     batches = x, y[:, output], weights
     function = _Tune(language.primitives, table.loss, training.steps, backend.gpu_schedule)
 
     def prepare(members: np.ndarray) -> Call:
         longest = int(sizes[members[0]])
-        chunk = packing.Chunk(members, np.array([0, longest]), round_up(longest, 64), width)
+        room = round_up(longest, _FEWEST_POSITIONS)
+        chunk = packing.Chunk(members, starts=np.array([0, longest]), positions=room, width=width)
         packed = packing.pack(forest, chunk, language.arity, clear=True)
+        # Each constant that is tuned has a position, a lane, and an ordinal within its tree.
         is_constant = packed[..., 0] == CONSTANT
         ordinals = is_constant.cumsum(0) - 1
         positions, lanes = np.nonzero(is_constant & (ordinals < MOST_CONSTANTS))
         ordinals = ordinals[positions, lanes]
         constants = np.zeros((MOST_CONSTANTS, width), np.float32)
         constants[ordinals, lanes] = packed[positions, lanes, 1].view(np.float32)
-        first_row = chunk.positions * width + language.inputs
+        # Its node now reads a row of the values that comes after the table's inputs.
+        first_row = room * width + language.inputs
         packed[positions, lanes, 0] = FIRST_INPUT
         packed[positions, lanes, 1] = first_row + ordinals * width + lanes
 
         def collect(tuned: np.ndarray) -> None:
-            halves = forest.nodes.view(np.float32).reshape(-1, 2)
-            halves[forest.roots[members[lanes]] + positions, 1] = tuned[ordinals, lanes]
+            values = forest.nodes.view(np.float32)[1::2]  # each node's top half
+            values[forest.roots[members[lanes]] + positions] = tuned[ordinals, lanes]
 
-        counts = np.array([longest, ordinals.max(initial=-1) + 1, training.first_batch], np.int32)
+        most_constants = ordinals.max(initial=-1) + 1
+        counts = np.array([longest, most_constants, training.first_batch], np.int32)
         return Call(function, (packed, counts, constants), collect)
 
-    buckets = [order[n : n + width] for n in range(0, len(order), width)]
-    largest = 16 * BATCH * width * round_up(int(sizes.max()), 64)
-    run_jobs(buckets, prepare, (batches, np.float32(training.rate)), backend, largest)
+    chunks = in_runs(longest_first(sizes), width)
+    largest = 16 * BATCH * width * round_up(int(sizes.max()), _FEWEST_POSITIONS)
+    run_jobs(chunks, prepare, (batches, np.float32(training.rate)), backend, largest)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,18 +86,20 @@ class _Tune:
     def __call__(
         self, packed: jax.Array, counts: jax.Array, constants: jax.Array, batches: Any, rate: Any
     ) -> jax.Array:
+        """`counts` are the positions in use, the most constants in a tree, and the first batch."""
         positions, width, _ = packed.shape
-        used, most = (positions, MOST_CONSTANTS) if self.gpu_schedule else (counts[0], counts[1])
-        sums = plain_sums if self.gpu_schedule else lane_sums
+        # A GPU needs to know a loop's length.
+        used = positions if self.gpu_schedule else counts[0]
+        most = MOST_CONSTANTS if self.gpu_schedule else counts[1]
+        sums = summer_for(self.gpu_schedule)
 
         def losses(constants: jax.Array, batch: tuple) -> jax.Array:
             x, y, weights = batch
             weights /= sums(lambda w: (w,), weights)[0]
-            inputs = jnp.concatenate(
-                [x, jnp.broadcast_to(constants.reshape(-1, 1), (constants.size, len(y)))]
-            )
-            blank = lockstep.blank_values(packed, inputs)
-            outputs = lockstep.interpret(self.primitives, packed, used, inputs, blank)[:width]
+            as_inputs = jnp.broadcast_to(constants.reshape(-1, 1), (constants.size, len(y)))
+            inputs = jnp.concatenate([x, as_inputs])
+            blank = blank_values(packed, inputs)
+            outputs = run_lockstep(self.primitives, packed, used, inputs, blank)[:width]
             return jax.vmap(lambda f: fit_line(jnp, sums, self.loss, f, y, weights)[2])(outputs)
 
         def gradient(constants: jax.Array, batch: tuple) -> jax.Array:

@@ -13,12 +13,12 @@ from jaxevo.trees.genome.forest import CONSTANT
 
 
 def blank_values(packed: jax.Array, inputs: jax.Array) -> jax.Array:
-    """Work space for `interpret`: [positions × width + inputs, rows]."""
+    """Work space for `run_lockstep`: [positions × width + inputs, rows]."""
     positions, width, _ = packed.shape
     return jnp.zeros((positions * width + len(inputs), inputs.shape[1]), inputs.dtype)
 
 
-def interpret(
+def run_lockstep(
     primitives: tuple[Primitive, ...],
     packed: jax.Array,
     used: Any,
@@ -30,7 +30,8 @@ def interpret(
     `packed` comes from `packing.pack`, with `used` positions in use. Inputs are [inputs, rows].
     """
     positions, width, _ = packed.shape
-    rows, arity = inputs.shape[1], max(primitive.arity for primitive in primitives)
+    rows = inputs.shape[1]
+    arity = max(primitive.arity for primitive in primitives)
 
     def store(values: jax.Array, position: Any, part: jax.Array) -> jax.Array:
         start = position * width

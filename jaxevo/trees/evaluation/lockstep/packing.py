@@ -12,7 +12,7 @@ import numpy as np
 from jaxevo.device.backend import Backend
 from jaxevo.host import memory
 from jaxevo.host.kernels import helper, kernel
-from jaxevo.host.sizes import longest_first, round_down, round_up
+from jaxevo.host.sizes import longest_first, round_up
 from jaxevo.trees.genome.forest import (
     CONSTANT,
     FIRST_INPUT,
@@ -23,7 +23,7 @@ from jaxevo.trees.genome.forest import (
     tree_of,
 )
 
-CPU_BYTES, GPU_BYTES = 2**22, 2**29  # for a chunk
+_FEWEST_GPU_POSITIONS = 32
 
 
 class Chunk(NamedTuple):
@@ -38,21 +38,24 @@ class Chunk(NamedTuple):
 def plan_chunks(sizes: np.ndarray, backend: Backend, bytes_a_node: int) -> list[Chunk]:
     """The bytes are the device memory that each node will take, padding included."""
     order = longest_first(sizes)
-    longest = int(sizes[order[0]])
-    width, most_buckets = 16, len(sizes)
-    least = round_down(CPU_BYTES // (width * bytes_a_node))
-    if backend.gpu_schedule:
-        least = 32
-        most = round_down(GPU_BYTES // (bytes_a_node * round_up(longest, least)))
-        width = min(round_up(len(sizes), 256, 8), 2**14, most)
-        most_buckets = most // width
-    lengths = sizes[order[::width]]
+    widths = backend.widths
+    lanes = widths.lockstep
+    if backend.gpu_schedule:  # it runs every position, so a chunk is short, and as wide as fits
+        fewest_positions = _FEWEST_GPU_POSITIONS
+        bytes_a_tree = bytes_a_node * round_up(int(sizes[order[0]]), fewest_positions)
+        width = lanes.fit(len(sizes), bytes_a_tree)
+        most_buckets = lanes.affordable(bytes_a_tree) // width
+    else:  # it stops at the last position in use, so a chunk is narrow, and as long as fits
+        width = lanes.most
+        fewest_positions = lanes.affordable(width * bytes_a_node)
+        most_buckets = len(sizes)
+    lengths = sizes[order[::width]]  # of the buckets
     ends = np.zeros(1 + len(lengths), np.int64)
     lengths.cumsum(out=ends[1:])
-    chunks, first = [], 0
+    chunks = []
+    first = 0
     while first < len(lengths):
-        # A GPU runs every position, while a CPU stops at the last one in use.
-        positions = round_up(int(lengths[first]), least, factor=2 if backend.gpu_schedule else 4)
+        positions = round_up(int(lengths[first]), fewest_positions, widths.lockstep_growth)
         last = int(ends.searchsorted(ends[first] + positions, "right")) - 1
         last = min(last, first + most_buckets)
         starts = ends[first : last + 1] - ends[first]
@@ -69,10 +72,12 @@ def pack(forest: Forest, chunk: Chunk, arity: int, clear: bool) -> np.ndarray:
     arguments. An input has its own row there instead, and a constant its bits. No tree reads the
     padding, which holds anything unless it is to be `clear`.
     """
-    packed = memory.empty((chunk.positions, chunk.width, round_up(arity, 2)), np.int32)
+    fields = round_up(arity, least=2)
+    packed = memory.empty((chunk.positions, chunk.width, fields), np.int32)
     if clear:
         packed[:] = 0
-    _pack(forest, chunk.members, chunk.starts, arity, packed, np.empty(chunk.starts[1], np.int64))
+    heads = np.empty(chunk.starts[1], np.int64)  # scratch, as long as the longest tree
+    _pack(forest, chunk.members, chunk.starts, arity, packed, heads)
     return packed
 
 
@@ -86,20 +91,25 @@ def _pack(
     heads: np.ndarray,
 ) -> None:
     positions, width, fields = packed.shape
-    flat, first_input = packed.reshape(-1).view(np.int64), positions * width - FIRST_INPUT
+    pairs = packed.reshape(-1).view(np.int64)  # of fields
+    first_input = positions * width - FIRST_INPUT  # from an input's code to its row
     for n in range(len(members)):
         fetch_ahead(forest, members, n)
-        tree, start, lane = tree_of(forest, members[n]), starts[n // width], n % width
-        last, next_row = len(tree) - 1, (start + 1) * width + lane
+        tree = tree_of(forest, members[n])
+        start = starts[n // width]
+        lane = n % width
+        last = len(tree) - 1
+        next_row = (start + 1) * width + lane
         # A loop of its own, which is vectorised: branches on the kind of node are mispredicted.
         for position in range(last):
             second = next_row + (position + span_of(tree[position + 1])) * width
             heads[position] = _first_fields(tree[position], second, first_input)
         heads[last] = _first_fields(tree[last], 0, first_input)
 
-        place = np.uint64((start * width + lane) * fields // 2)
+        place = np.uint64((start * width + lane) * fields // 2)  # unsigned, so it never wraps
         for position in range(len(tree)):
-            flat[place], place = heads[position], place + np.uint64(width * fields // 2)
+            pairs[place] = heads[position]
+            place += np.uint64(width * fields // 2)
         for field in range(2, arity):
             for position in range(len(tree)):
                 argument = position + 1
@@ -111,14 +121,16 @@ def _pack(
 @helper
 def _first_fields(node: int, second_argument: int, first_input: int) -> int:
     """The first two fields as one little-endian integer, which takes one store."""
-    leaf = node >> 32 if code_of(node) == CONSTANT else first_input + code_of(node)
-    return (second_argument if code_of(node) < CONSTANT else leaf) << 32 | code_of(node)
+    code = code_of(node)
+    leaf = node >> 32 if code == CONSTANT else first_input + code
+    second_field = second_argument if code < CONSTANT else leaf
+    return second_field << 32 | code
 
 
 def root_rows(chunk: Chunk) -> np.ndarray:
     """The row of the interpreter's values that holds each member's root, padded to a few sizes."""
     rows = (chunk.starts[:-1, None] * chunk.width + np.arange(chunk.width)).astype(np.int32)
-    padded = np.zeros(round_up(rows.size, chunk.width, 8), np.int32)
+    padded = np.zeros(round_up(rows.size, least=chunk.width, factor=8), np.int32)
     padded[: rows.size] = rows.ravel()
     return padded
 
@@ -135,6 +147,7 @@ def _unpack(
     width = results.shape[1]
     for n in range(len(members)):
         root = forest.roots[members[n]]
-        lane, target = results[starts[n // width] :, n % width], flat[root:]
+        lane = results[starts[n // width] :, n % width]
+        target = flat[root:]
         for position in range(span_of(forest.nodes[root])):
             target[position] = lane[position]

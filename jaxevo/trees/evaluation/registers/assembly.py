@@ -8,21 +8,24 @@ import numpy as np
 
 from jaxevo.host import threads
 from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.sizes import divide_up
 from jaxevo.trees.genome.forest import CONSTANT, FIRST_INPUT, Forest, code_of, span_of, tree_of
 from jaxevo.trees.genome.language import Grammar
 
 # An instruction is a control word, then a word for each operand: an input's column or a constant's
 # bits. From its lowest bit the control word holds a code, the register to write, and the source of
 # each operand. Registers count from 1, so a word of zero does nothing.
-CODE_BITS, FIELD_BITS = 7, 5
+CODE_BITS = 7
+FIELD_BITS = 5
 COPY = 2**CODE_BITS - 1  # the code for a tree that is one leaf
-FROM_INPUT, FROM_CONSTANT = 0, 2**FIELD_BITS - 1
+FROM_INPUT = 0
+FROM_CONSTANT = 2**FIELD_BITS - 1
 
 
 def lengths_of(forest: Forest) -> np.ndarray:
     """[trees] the instructions in each program."""
     lengths = np.empty(len(forest.roots), np.int64)
-    threads.in_blocks(len(lengths), lambda start, stop: _count(forest, lengths, start, stop))
+    threads.run_kernel(_count, forest, lengths, count=len(lengths))
     return lengths
 
 
@@ -38,22 +41,36 @@ def assemble(forest: Forest, trees: np.ndarray, grammar: Grammar, programs: np.n
     `programs` is [tiles, instructions, 1 + arity, width] int32. Tiles past the last tree are left
     as they are. Returns the most registers that a program uses.
     """
-    width, registers = programs.shape[-1], [1]
-
-    def block(start: int, stop: int) -> None:
-        programs[start:stop] = 0
-        own, scratch = trees[start * width : stop * width], np.empty((3, longest), np.int64)
-        registers.append(_assemble(forest, own, grammar.arities, programs[start:stop], scratch))
-
-    longest = 2 + programs.shape[1] * programs.shape[2]
-    threads.in_blocks(-(-len(trees) // width), block, max(1, threads.BLOCK // 4 // width))
+    width = programs.shape[-1]
+    registers = [1]
+    arguments = (forest, trees, grammar.arities, programs, registers)
+    least = max(1, threads.BLOCK // 4 // width)  # a tree is more work than most individuals
+    threads.run_kernel(_assemble_tiles, *arguments, count=divide_up(len(trees), width), least=least)
     return max(registers)
+
+
+def _assemble_tiles(
+    forest: Forest,
+    trees: np.ndarray,
+    arities: np.ndarray,
+    programs: np.ndarray,
+    registers: list[int],
+    start: int,
+    stop: int,
+) -> None:
+    """Appends the most registers that these tiles use."""
+    _, room, fields, width = programs.shape
+    own = trees[start * width : stop * width]
+    scratch = np.empty((3, 2 + room * fields), np.int64)  # for more nodes than a tree can have
+    programs[start:stop] = 0
+    registers.append(_assemble(forest, own, arities, programs[start:stop], scratch))
 
 
 @kernel
 def _count(forest: Forest, lengths: np.ndarray, start: int, stop: int) -> None:
     for index in range(start, stop):
-        tree, primitives = tree_of(forest, index), 0
+        tree = tree_of(forest, index)
+        primitives = 0
         for position in range(len(tree)):
             primitives += code_of(tree[position]) < CONSTANT
         lengths[index] = max(1, primitives)
@@ -67,39 +84,83 @@ def _assemble(
     programs: np.ndarray,
     scratch: np.ndarray,
 ) -> int:
-    # `before` counts the primitives ahead of each position, and `places` lists where they are.
-    # `plans` has, for each primitive, its instruction's number and then 8 bits for its register.
-    before, places, plans = scratch[0], scratch[1], scratch[2]
-    width, most = programs.shape[3], 1
+    before = scratch[0]  # the primitives ahead of each position
+    places = scratch[1]  # where they are
+    plans = scratch[2]  # at each one's position, its `_plan`, which its parent writes
+    width = programs.shape[3]
+    most = 1
     for n in range(len(trees)):
-        tree, program, lane, count = tree_of(forest, trees[n]), programs[n // width], n % width, 0
-        for position in range(len(tree)):
-            before[position], places[count] = count, position
+        tree = tree_of(forest, trees[n])
+        program = programs[n // width]
+        lane = n % width
+        count = 0
+        for position in range(len(tree)):  # with no branch, which would be mispredicted
+            before[position] = count
+            places[count] = position
             count += code_of(tree[position]) < CONSTANT
-        before[len(tree)], plans[0] = count, (count - 1) << 8 | 1
+        before[len(tree)] = count
         if count == 0:
-            source, program[0, 1, lane] = _leaf(tree[0])
-            program[0, 0, lane] = COPY | (1 | source << FIELD_BITS) << CODE_BITS
+            source, word = _leaf(tree[0])
+            program[0, 0, lane] = COPY | _as_field(0, 1) | _as_field(1, source)
+            program[0, 1, lane] = word
+
+        plans[0] = _plan(count - 1, 1)
         for position in places[:count]:
-            code, end = code_of(tree[position]), position + span_of(tree[position])
-            step, register = plans[position] >> 8, plans[position] & 0xFF
-            control, most = code | register << CODE_BITS, max(most, register)
-            argument, first_step = position + 1, step + 1 - (before[end] - before[position])
+            code = code_of(tree[position])
+            step, register = _read_plan(plans[position])
+            most = max(most, register)
+            control = code | _as_field(0, register)
+            first_step = step + 1 - _steps_of(tree, before, position)
+            argument = position + 1
             for operand in range(arities[code]):
-                own = before[argument + span_of(tree[argument])] - before[argument]
-                rank, earlier, other = 0, 0, position + 1
-                while other < end:
-                    its = before[other + span_of(tree[other])] - before[other]
-                    goes_first = (its > own) | ((its == own) & (other < argument))
-                    rank, earlier = rank + goes_first, earlier + its * goes_first
-                    other += span_of(tree[other])
-                plans[argument] = (first_step + earlier + own - 1) << 8 | (register + rank)
-                source, program[step, 1 + operand, lane] = _leaf(tree[argument])
-                source = register + rank if own else source
-                control |= source << (CODE_BITS + FIELD_BITS * (1 + operand))
+                steps = _steps_of(tree, before, argument)
+                rank, earlier = _turn_of(tree, before, position, argument)
+                plans[argument] = _plan(first_step + earlier + steps - 1, register + rank)
+                source, word = _leaf(tree[argument])
+                source = register + rank if steps else source
+                control |= _as_field(1 + operand, source)
+                program[step, 1 + operand, lane] = word
                 argument += span_of(tree[argument])
             program[step, 0, lane] = control
     return most
+
+
+@helper
+def _steps_of(tree: np.ndarray, before: np.ndarray, position: int) -> int:
+    """The instructions that the subtree at this position takes."""
+    return before[position + span_of(tree[position])] - before[position]
+
+
+@helper
+def _turn_of(tree: np.ndarray, before: np.ndarray, parent: int, argument: int) -> tuple[int, int]:
+    """How many of the parent's arguments are computed before this one, and in how many steps."""
+    own = _steps_of(tree, before, argument)
+    rank = earlier = 0
+    other = parent + 1
+    while other < parent + span_of(tree[parent]):
+        its = _steps_of(tree, before, other)
+        goes_first = (its > own) | ((its == own) & (other < argument))  # used without a branch
+        rank += goes_first
+        earlier += its * goes_first
+        other += span_of(tree[other])
+    return rank, earlier
+
+
+@helper
+def _plan(step: int, register: int) -> int:
+    """An instruction's number and the register that it writes, as one integer."""
+    return step << 8 | register
+
+
+@helper
+def _read_plan(plan: int) -> tuple[int, int]:
+    return plan >> 8, plan & 0xFF
+
+
+@helper
+def _as_field(n: int, value: int) -> int:
+    """A control word's part: field 0 is the register to write, and then come the sources."""
+    return value << (CODE_BITS + FIELD_BITS * n)
 
 
 @helper

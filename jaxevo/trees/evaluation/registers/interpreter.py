@@ -12,6 +12,8 @@ from jax import lax
 
 from jaxevo.device import fastmath
 from jaxevo.device.compiling import STATIC, item_at
+from jaxevo.device.widths import widths_for
+from jaxevo.host.sizes import divide_up
 from jaxevo.trees.evaluation.operations import apply_each, constant
 from jaxevo.trees.evaluation.registers.assembly import (
     CODE_BITS,
@@ -24,7 +26,7 @@ from jaxevo.trees.expression.primitives import Primitive
 GPU_STRIDE = 4  # instructions in one kernel, between which the registers go through memory
 
 
-def interpret(
+def run_programs(
     primitives: tuple[Primitive, ...],
     programs: jax.Array,
     x: jax.Array,
@@ -40,7 +42,7 @@ def interpret(
     x = lax.expand_dims(x, range(1, 1 + len(shape) - x[0].ndim))
 
     def read(columns: jax.Array) -> jax.Array:
-        if len(x) > (4 if gpu_schedule else 32):  # below this, choosing is faster than gathering
+        if len(x) > widths_for(gpu_schedule).most_inputs_chosen:
             columns = lax.expand_dims(columns, range(x.ndim - columns.ndim))
             return jnp.take_along_axis(x, columns, 0, mode="clip")[0]
         value = x[0]
@@ -58,7 +60,8 @@ def interpret(
         return [operand(_field(instruction, n), instruction[n]) for n in range(1, len(instruction))]
 
     def compute(operands: list[jax.Array], instruction: Any) -> jax.Array:
-        return apply_each(primitives, instruction[0] & (2**CODE_BITS - 1), operands, operands[0])
+        code = instruction[0] & (2**CODE_BITS - 1)
+        return apply_each(primitives, code, operands, otherwise=operands[0])
 
     def store(values: list[jax.Array], result: jax.Array, instruction: Any) -> list[jax.Array]:
         target = _field(instruction, 0)
@@ -90,7 +93,7 @@ def interpret(
 
     blank = [jnp.zeros(shape, x.dtype)] * registers
     if gpu_schedule:
-        return lax.fori_loop(0, -(-length // GPU_STRIDE), gpu_stride, blank)[0]
+        return lax.fori_loop(0, divide_up(length, GPU_STRIDE), gpu_stride, blank)[0]
     return lax.fori_loop(0, len(programs), cpu_step, blank)[0]
 
 
@@ -117,9 +120,12 @@ class PaddedTrees:
         registers = most_registers(room, fields - 1)
 
         def one_output(programs: jax.Array) -> jax.Array:
-            # A CPU's tile skips the padding that all its lanes share.
-            length = (programs[:, 0] != 0).any(1).sum() if lanes and not gpu_schedule else room
-            return interpret(self.primitives, programs, x, registers, length, gpu_schedule)
+            length: Any = room
+            if lanes and not gpu_schedule:  # a CPU's tile skips the padding that all lanes share
+                length = (programs[:, 0] != 0).any(1).sum()
+            return run_programs(self.primitives, programs, x, registers, length, gpu_schedule)
 
         outputs = lax.map(one_output, self.programs)
-        return memory, 0.5 + 0.5 * fastmath.tanh(outputs) if self.squashed else outputs
+        if self.squashed:
+            outputs = 0.5 + 0.5 * fastmath.tanh(outputs)
+        return memory, outputs

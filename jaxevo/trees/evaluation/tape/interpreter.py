@@ -12,7 +12,7 @@ from jaxevo.trees.evaluation.tape.interning import ARGUMENTS, CODE, TARGET
 from jaxevo.trees.expression.primitives import Primitive
 
 
-def interpret(
+def run_tape(
     primitives: tuple[Primitive, ...],
     instructions: jax.Array,
     length: jax.Array,
@@ -41,11 +41,13 @@ def interpret(
 
             return compute
 
-        branches = [
-            *map(branch, primitives),
-            lambda values, words: jnp.full(rows, constant(words[0], values.dtype)),
-            lambda values, words: item_at(values, row_of(words[0])),
-        ]
+        def fill(values: jax.Array, words: jax.Array) -> jax.Array:
+            return jnp.full(rows, constant(words[0], values.dtype))
+
+        def copy(values: jax.Array, words: jax.Array) -> jax.Array:
+            return item_at(values, row_of(words[0]))
+
+        branches = [*map(branch, primitives), fill, copy]
 
         def step(index: jax.Array, values: jax.Array) -> jax.Array:
             instruction = item_at(instructions, index)
@@ -57,4 +59,9 @@ def interpret(
 
     blank = jnp.zeros((first_slot + slots, rows), x.dtype)
     values = lax.fori_loop(jnp.int32(0), jnp.int32(blocks), one_block, blank)
-    return lambda n: lax.dynamic_slice_in_dim(values, first_slot + ~n * blocks, blocks).ravel()
+
+    def result(n: jax.Array) -> jax.Array:
+        slot = ~n
+        return lax.dynamic_slice_in_dim(values, first_slot + slot * blocks, blocks).ravel()
+
+    return result
