@@ -135,7 +135,7 @@ def search(
 
     signals = Interruptions(_urgent_signals(is_saved=saver is not None))
     with signals, rescue.offering(after_error, lambda: run.evaluations > 0):
-        with saver or contextlib.nullcontext(), bar:
+        with saver or contextlib.nullcontext(), bar, memory.recycling():
             reason = _go_on(run, backend, started, limits, saver, announce, signals, clock)
             for report in run.unfinished():
                 announce(report)
@@ -174,8 +174,6 @@ def _go_on(
         if not run.evaluations:
             raise
         return "interrupted"
-    finally:
-        memory.release()
     return reason
 
 

@@ -15,6 +15,7 @@ from jaxevo.core.population import Models
 from jaxevo.data.actions import Actions
 from jaxevo.data.units import Scaling
 from jaxevo.device.backend import Backend
+from jaxevo.device.compiling import CodeCache
 from jaxevo.device.tracing import Fingerprint
 from jaxevo.problems.rollout import roll_out
 from jaxevo.problems.simulators.dynamics import Dynamics, State
@@ -69,7 +70,8 @@ class DeviceSimulator(abc.ABC):
             output_shifts=tuple(units.outputs.shifts.tolist()),
             output_scales=tuple(units.outputs.scales.tolist()),
         )
-        returns, _ = roll_out(models, world, self.starts(seeds), self.steps, backend)
+        starts = self.starts(seeds)
+        returns, _ = roll_out(models, world, starts, self.steps, backend, code=self._code)
         return returns
 
     def starts(self, seeds: np.ndarray) -> State:
@@ -78,6 +80,10 @@ class DeviceSimulator(abc.ABC):
         groups = np.resize(seeds, (count, _RESETS_AT_ONCE))  # the last is filled up with repeats
         states = jax.device_get([self._reset_group(group) for group in groups])
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(seeds)], *states)
+
+    @functools.cached_property
+    def _code(self) -> CodeCache:
+        return CodeCache()
 
     @functools.cached_property
     def _reset_group(self) -> Any:
