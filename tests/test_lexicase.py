@@ -67,7 +67,10 @@ def test_each_cases_error_is_that_of_the_models_own_prediction(method, name, bac
     table = problem.table
     models = method.first_population(problem.task, seed=0)[:40]
     rows = np.random.default_rng(0).permutation(len(table))
-    found = models.case_errors(table, rows, backend)
+    scores = models.score_cases(table, rows, backend)
+    whole = models.score_table(table, backend)
+    np.testing.assert_allclose(scores.fitness, whole.fitness, rtol=1e-3, atol=1e-3)
+    found = scores.case_errors
     assert found.shape == (40, len(table))
     (defined,) = np.isfinite(found).all(1).nonzero()
     assert len(defined) > 20

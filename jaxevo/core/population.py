@@ -13,10 +13,10 @@ from jaxevo.core.batch import Batch, check_inputs
 from jaxevo.core.model import Model
 from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
-from jaxevo.device.backend import TILE, Backend
+from jaxevo.device.backend import Backend
 from jaxevo.device.tiling import FEWEST_SLOTS
 from jaxevo.host.indices import positions
-from jaxevo.host.sizes import round_up
+from jaxevo.host.sizes import divide_up, round_up
 from jaxevo.tables.table import Table
 
 _TABLES_ONLY = "these models can be scored only on a table"
@@ -113,8 +113,8 @@ class Models(abc.ABC):
     def score_table(self, table: Table, backend: Backend) -> Scores:
         """Scores every model on the table, by whichever schedule suits these models."""
 
-    def case_errors(self, table: Table, rows: np.ndarray, backend: Backend) -> np.ndarray:
-        """[P, rows] each model's error on each of these rows of the table."""
+    def score_cases(self, table: Table, rows: np.ndarray, backend: Backend) -> Scores:
+        """The same, with each model's `case_errors` on these rows of the table."""
         raise ValueError(f"{type(self).__name__} cannot give the error on each row")
 
     def batch(self, members: Any = None) -> Batch:
@@ -131,15 +131,20 @@ class Models(abc.ABC):
 
     def _padded(self, members: np.ndarray) -> Batch:
         units = self.task.units
-        slots, gpu_schedule = (
-            round_up(int(self.slots().max()), FEWEST_SLOTS),
-            Backend.default().gpu_schedule,
+        slots = round_up(int(self.slots().max()), FEWEST_SLOTS)
+        backend = Backend.default()
+        width = backend.widths.batch_tile.fit(len(members), bytes_each=1)
+        padded = self.pad(members, slots, tiles=divide_up(len(members), width), width=width)
+        padded, scaling = jax.device_put((padded, units and (units.inputs, units.outputs)))
+        return Batch(
+            padded,
+            scaling,
+            count=len(members),
+            inputs=self.task.inputs,
+            memory=self.memory(slots),
+            actions=units.labels.actions if units else None,
+            gpu_schedule=backend.gpu_schedule,
         )
-        width = TILE if gpu_schedule else min(round_up(len(members), 16), 4 * TILE)
-        padded = self.pad(members, slots, -(-len(members) // width), width)
-        padded, scaling = jax.device_put((padded, units and units[:2]))
-        sizes = len(members), self.task.inputs, self.memory(slots)
-        return Batch(padded, scaling, *sizes, units.labels.actions if units else None, gpu_schedule)
 
     def __call__(self, x: ArrayLike) -> Any:
         """Maps [P, ..., inputs] to [P, ..., outputs], each model on its own inputs."""

@@ -1,7 +1,6 @@
 """The calls that every problem answers."""
 
 import abc
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -80,11 +79,8 @@ class TableProblem(Problem):
         return models.score_table(self.table, backend)
 
     def evaluate_cases(self, models: Models, backend: Backend, seed: int, most: int) -> Scores:
-        scores = self.evaluate(models, backend, seed)
-        scored = models if scores.models is None else scores.models
         rows = self.table.draw_cases(np.random.default_rng(seed), most)
-        errors = scored.case_errors(self.table, rows, backend)
-        return dataclasses.replace(scores, case_errors=errors)
+        return models.score_cases(self.table, rows, backend)
 
     def identity(self) -> dict[str, object]:
         return {"table": self.table.digest()}

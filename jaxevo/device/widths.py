@@ -37,6 +37,7 @@ class Widths:
     chunks_under_way: int  # at once; more would only wait for the device
     fewest_in_bucket: int  # a smaller bucket would not repay its dispatch, so it joins the next
     tiled: ChunkSizes  # of padded models, in `map_models`
+    batch_tile: ChunkSizes  # of the models in a tile of a user's `Batch`
 
     # Networks
     table_rows: int  # that a tile of networks takes at a time
@@ -61,6 +62,7 @@ CPU = Widths(
     chunks_under_way=UNLIMITED,
     fewest_in_bucket=256,
     tiled=ChunkSizes(least=4096, most=4096, most_bytes=2**21),
+    batch_tile=ChunkSizes(least=16, most=256),
     table_rows=8,
     most_unrolled=0,
     layered=ChunkSizes(least=4, factor=4, most=32),
@@ -81,6 +83,7 @@ GPU = Widths(
     chunks_under_way=4,
     fewest_in_bucket=8192,
     tiled=ChunkSizes(least=1024, factor=8, most=2**16, most_bytes=2**28),
+    batch_tile=ChunkSizes(least=64, most=64),
     table_rows=128,
     most_unrolled=256,
     layered=ChunkSizes(least=32, factor=8, most_bytes=2**28),

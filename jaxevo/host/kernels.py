@@ -36,17 +36,12 @@ def helper(function: Function) -> Function:
     return register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
-def helper_inlined(function: Function) -> Function:
+def inlined(function: Function) -> Function:
     """A helper that is compiled into its callers, for a short step that takes many arrays.
 
     A call passes each array as seven words, which can cost as much as the step itself.
     """
     return register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-
-
-def inlined(function: Function) -> Function:
-    """A helper that is always compiled into its caller, for a hot loop where a call would show."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def view(function: Function) -> Function:

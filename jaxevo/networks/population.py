@@ -146,6 +146,13 @@ class Networks(Models):
         errors, wrong = schedules.errors_in_tiles(self, table, LOSSES["squared"], backend)
         return Scores(table.fitness(errors)[0], solved=wrong == 0)
 
+    def score_cases(self, table: Table, rows: np.ndarray, backend: Backend) -> Scores:
+        scores = self.score_table(table, backend)
+        learned = self if scores.models is None else scores.models
+        loss = table.loss if isinstance(table, RealTable) else LOSSES["squared"]
+        errors = schedules.case_errors(learned, table, rows, loss, backend)
+        return dataclasses.replace(scores, case_errors=errors)
+
     def errors(self, table: RealTable, backend: Backend) -> np.ndarray:
         return schedules.errors(self, table, backend)
 

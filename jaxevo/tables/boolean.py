@@ -27,6 +27,9 @@ class BooleanTable(Table):
     def for_networks(self, block: int) -> tuple[np.ndarray, ...]:
         return row_blocks(self.x, self.y[:, None], np.ones(len(self)), block)
 
+    def network_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.x[rows].astype(np.float32), self.y[rows, None].astype(np.float32)
+
     def for_trees(self) -> tuple[np.ndarray, Words]:
         """Inputs as [blocks, inputs, words in a block], and what outputs are measured against."""
         y = _as_words(self.y[:, None])[0]
@@ -34,6 +37,12 @@ class BooleanTable(Table):
         salts = np.random.default_rng(0).integers(2**32, size=(2, len(y)), dtype=np.uint32)
         blocks = cut_into_blocks(_as_words(self.x).T, min(len(y), WORDS_IN_A_BLOCK))
         return np.ascontiguousarray(blocks.swapaxes(1, 2)), Words(y, valid, salts)
+
+
+def bits_at(words: Any, rows: Any) -> Any:
+    """These rows' values, as 0 or 1, from [words] uint32."""
+    shifts = (rows % 32) ^ 7  # `packbits` fills each byte from its highest bit
+    return (words[rows // 32] >> shifts) & 1
 
 
 def _as_words(bits: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ class RealTable(Table):
         self.evidence = round(1 / np.sum(self.votes**2 / self.copies))
 
         means, spreads = self._moments(self.y)
-        if not loss.degree:  # its targets have no units
+        if loss.is_class_likelihood:  # its targets have no units
             means = np.zeros_like(means)
             spreads = np.ones_like(spreads)
         self.y_scaling = Scaling(means, np.where(spreads > 0, spreads, 1))
@@ -76,6 +76,16 @@ class RealTable(Table):
         if most not in self._samples:
             self._samples[most] = self._importance.sample(most, self.evidence)
         return self._samples[most]
+
+    def draw_cases(self, rng: np.random.Generator, most: int) -> np.ndarray:
+        """Where weights differ, a row is drawn in proportion to its own, and may come twice."""
+        if self._ends_of_weights is None:
+            return super().draw_cases(rng, most)
+        return self._ends_of_weights.searchsorted(rng.random(most) * self._ends_of_weights[-1])
+
+    @functools.cached_property
+    def _ends_of_weights(self) -> np.ndarray | None:
+        return self.weights.cumsum() if np.ptp(self.weights) else None
 
     @functools.cached_property
     def _importance(self) -> sampling.Importance:
@@ -143,6 +153,10 @@ class RealTable(Table):
         parts = row_blocks(self.network_scaling.apply(self.x), self.scaled_y, self.weights, block)
         blocks = round_to_eighth(len(parts[0]))  # the spare ones have no weight
         return tuple(pad_rows(part, blocks) for part in parts)
+
+    def network_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        x = self.network_scaling.apply(self.x[rows])
+        return x.astype(np.float32), self.scaled_y[rows].astype(np.float32)
 
     def network_batches(self) -> tuple[np.ndarray, ...]:
         """Every row once."""

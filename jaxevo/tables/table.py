@@ -38,6 +38,14 @@ class Table(abc.ABC):
     def for_trees(self) -> tuple[np.ndarray, Any]:
         """Inputs as [blocks, inputs, rows in a block], and what outputs are measured against."""
 
+    @abc.abstractmethod
+    def network_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These rows as networks see them: float32 [rows, inputs] and [rows, outputs]."""
+
+    def draw_cases(self, rng: np.random.Generator, most: int) -> np.ndarray:
+        """Rows for a selection that goes by single cases: all, or else `most` random ones."""
+        return rng.choice(len(self), min(most, len(self)), replace=False)
+
     def on(self, backend: Backend, form: Callable[..., Any], *arguments: Any) -> Any:
         """`form(*arguments)` on the backend's device, where `form` is a method of this table.
 

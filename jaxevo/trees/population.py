@@ -19,7 +19,13 @@ from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.trees import formulas
 from jaxevo.trees.batching import OnNumbers, written_out
-from jaxevo.trees.evaluation.measures import LossAfterScaling, WrongRows
+from jaxevo.trees.evaluation.measures import (
+    CaseLosses,
+    LossAfterScaling,
+    Measure,
+    WrongCases,
+    WrongRows,
+)
 from jaxevo.trees.evaluation.registers import assembly
 from jaxevo.trees.evaluation.registers.interpreter import PaddedTrees
 from jaxevo.trees.evaluation.schedules import measure_trees
@@ -181,6 +187,26 @@ class Trees(Models):
         learned, errors = learn(self, self.training, table, backend)
         return Scores(*table.fitness(errors), models=self._fitted(learned.forest, table))
 
+    def score_cases(self, table: Table, rows: np.ndarray, backend: Backend) -> Scores:
+        self.check_table(table)
+        learned = learn(self, self.training, table, backend)[0] if self.training else self
+        x, targets = table.on(backend, table.for_trees)
+        measure: Measure = WrongCases()
+        if isinstance(table, RealTable):
+            measure = CaseLosses(table.loss)
+        else:
+            targets = [targets]
+        errors: Any = 0
+        case_errors: Any = 0
+        for output, own in enumerate(targets):
+            forest = learned._of_output(output)
+            on_device = x, (own, rows.astype(np.uint32))
+            total, by_case = measure_trees(forest, self.language, measure, on_device, backend)
+            errors = errors + total
+            case_errors = case_errors + by_case
+        models = self._fitted(learned.forest, table)
+        return Scores(*table.fitness(errors), models=models, case_errors=case_errors)
+
     def errors(self, table: Table, backend: Backend) -> np.ndarray:
         parts = [
             self._measure(self._of_output(n), table, backend, n)[0]
@@ -212,9 +238,10 @@ class Trees(Models):
         fingerprints: bool = False,
     ) -> list[np.ndarray]:
         x, targets = table.on(backend, table.for_trees)
-        measure: Any = WrongRows(fingerprints)
+        measure: Measure = WrongRows(fingerprints)
         if isinstance(table, RealTable):
-            measure, targets = LossAfterScaling(table.loss), targets[output]
+            measure = LossAfterScaling(table.loss)
+            targets = targets[output]
         return measure_trees(forest, self.language, measure, (x, targets), backend, subtrees)
 
     def _fitted(self, forest: Forest, table: Table) -> "Trees":

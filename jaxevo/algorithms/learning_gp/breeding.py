@@ -13,7 +13,7 @@ from jaxevo.algorithms.learning_gp.protection import (
 )
 from jaxevo.algorithms.selection.mgg import Residents
 from jaxevo.host import threads
-from jaxevo.host.kernels import helper, helper_inlined, kernel
+from jaxevo.host.kernels import helper, inlined, kernel
 from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek, uniform
 from jaxevo.schema import saved_as
 from jaxevo.trees.expression.primitives import MAX_ARITY
@@ -145,7 +145,7 @@ def _breed(
         end += size
 
 
-@helper_inlined
+@inlined
 def _crossover(
     recipient: np.ndarray,
     part: np.ndarray,
@@ -165,7 +165,7 @@ def _crossover(
     return replace_subtree(recipient, point, part, carried, child), point
 
 
-@helper_inlined
+@inlined
 def _mutation(
     tree: np.ndarray,
     new_subtree: np.ndarray,

@@ -160,7 +160,9 @@ class NNDT(NNDTSettings, Method[NNDTState]):
     def _speciate(
         self, networks: Networks, elders: Networks, representatives: np.ndarray
     ) -> np.ndarray:
-        distance = Distance(self.gene_distance, self.weight_distance, self.node_distance)
+        distance = Distance(
+            genes=self.gene_distance, weights=self.weight_distance, nodes=self.node_distance
+        )
         limits = self.species_threshold, self.max_species
         return speciate(networks.genomes, elders.genomes, representatives, distance, *limits)
 

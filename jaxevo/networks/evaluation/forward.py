@@ -124,3 +124,21 @@ class TableErrors:
 
         zeros = jnp.zeros((2, networks.weights.shape[-1]), "float32")
         return lax.scan(add_block, zeros, blocks)[0].T
+
+
+@dataclasses.dataclass(frozen=True)
+class CaseErrors:
+    """[width, rows] each network's loss on each of a few rows."""
+
+    loss: Loss
+    gpu_schedule: bool
+
+    def __call__(self, networks: PaddedNetworks, _: tuple, rows: tuple) -> jax.Array:
+        """The rows are x [rows, inputs] and y [rows, outputs]."""
+
+        def one_row(row: tuple[jax.Array, jax.Array]) -> jax.Array:
+            x, y = row
+            _, outputs = networks.step(None, x[:, None], self.gpu_schedule)
+            return sum(self.loss.of(jnp, outputs, y[:, None]), jnp.float32(0))
+
+        return (jax.vmap(one_row)(rows) if self.gpu_schedule else lax.map(one_row, rows)).T

@@ -71,7 +71,7 @@ class Train:
             with_slopes = jax.value_and_grad(batch_loss)
             loss, slopes = with_slopes(own, network, self.loss, self.depth, batch)
             # The prior counts for more where the noise is larger, and not at all in an exact fit.
-            noise = self.loss.degree * loss if self.loss.degree else 1 / batch_count
+            noise = 1 / batch_count if self.loss.is_class_likelihood else self.loss.degree * loss
             prior_slopes = noise * decay * own.at[:, 0].set(0)  # biases are free
             return (slopes + prior_slopes) * batch_count
 

@@ -15,7 +15,7 @@ from jaxevo.device.dispatch import Call, run_jobs
 from jaxevo.device.tiling import Paddable, buckets, in_runs, map_models
 from jaxevo.host.sizes import round_up
 from jaxevo.networks.evaluation import layered, packing
-from jaxevo.networks.evaluation.forward import PaddedNetworks, TableErrors
+from jaxevo.networks.evaluation.forward import CaseErrors, PaddedNetworks, TableErrors
 from jaxevo.networks.genome.genomes import Genomes
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.real import BATCH, RealTable
@@ -53,6 +53,20 @@ def errors_in_tiles(networks: Paddable, table: Table, loss: Loss, backend: Backe
 
     function = TableErrors(loss, backend.gpu_schedule)
     return map_models(function, networks, backend, shared=blocks, work_bytes=work_bytes).T
+
+
+def case_errors(
+    networks: Paddable, table: Table, rows: np.ndarray, loss: Loss, backend: Backend
+) -> np.ndarray:
+    """[P, rows] each network's loss on each of these rows."""
+    x, y = table.network_rows(rows)
+
+    def work_bytes(slots: int) -> int:
+        sums = slots + y.shape[1] if backend.gpu_schedule else 0  # a CPU takes a row at a time
+        return 4 * len(rows) * (1 + sums)
+
+    function = CaseErrors(loss, backend.gpu_schedule)
+    return map_models(function, networks, backend, shared=(x, y), work_bytes=work_bytes)
 
 
 def train(

@@ -5,7 +5,7 @@ Each changes the genome in place, counts included, or does nothing where it cann
 
 import numpy as np
 
-from jaxevo.host.kernels import helper, helper_inlined
+from jaxevo.host.kernels import helper, inlined
 from jaxevo.host.streams import Stream, below, signed, uniform
 from jaxevo.networks.genome import graph
 from jaxevo.networks.genome.gene_pools import (
@@ -39,7 +39,7 @@ _DRAWS_OF_DISABLED_LINKS = 20
 _DRAWS_OF_AN_INPUT = 8
 
 
-@helper_inlined
+@inlined
 def add_node(
     genomes: Genomes,
     index: int,
@@ -86,7 +86,7 @@ def add_node(
     return link if node == UNNAMED else NO_NEW_SPLIT
 
 
-@helper_inlined
+@inlined
 def add_link(
     genomes: Genomes, index: int, new_weight: float, stream: Stream, scratch: np.ndarray
 ) -> None:
@@ -108,7 +108,7 @@ def add_link(
             return
 
 
-@helper_inlined
+@inlined
 def delete_link(genomes: Genomes, index: int, stream: Stream) -> None:
     """A random link, but never the last one. Then prunes."""
     ids, weights = genes_of(genomes, index)
@@ -118,7 +118,7 @@ def delete_link(genomes: Genomes, index: int, stream: Stream) -> None:
     _prune(genomes, index, count)
 
 
-@helper_inlined
+@inlined
 def delete_node(genomes: Genomes, index: int, stream: Stream) -> None:
     """A random hidden node, with its links. Then prunes."""
     if genomes.hidden[index] > 0:
@@ -204,7 +204,7 @@ def _try_link(
     return True
 
 
-@helper_inlined
+@inlined
 def _prune(genomes: Genomes, index: int, count: int) -> None:
     """Of a genome that is down to `count` genes."""
     ids, weights = room_of(genomes, index)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxevo.device.summing import Summer
-from jaxevo.tables.boolean import Words
+from jaxevo.tables.boolean import Words, bits_at
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.newton import fit_line
 from jaxevo.tables.real import Targets
@@ -62,3 +62,30 @@ class LossAfterScaling:
     def __call__(self, sums: Summer, outputs: jax.Array, targets: Targets) -> list[jax.Array]:
         _, _, left = fit_line(jnp, sums, self.loss, outputs, targets.y, targets.weights)
         return [jnp.where(left >= 0, left, jnp.inf)]
+
+
+@dataclasses.dataclass(frozen=True)
+class WrongCases:
+    """The rows that are wrong, and [cases] 1 for each of some chosen rows that is."""
+
+    def __call__(
+        self, sums: Summer, outputs: jax.Array, targets: tuple[Words, jax.Array]
+    ) -> list[jax.Array]:
+        words, rows = targets
+        (errors,) = WrongRows(fingerprints=False)(sums, outputs, words)
+        return [errors, bits_at(outputs ^ words.y, rows).astype(jnp.float32)]
+
+
+@dataclasses.dataclass(frozen=True)
+class CaseLosses:
+    """As `LossAfterScaling`, and [cases] that line's loss on each of some chosen rows."""
+
+    loss: Loss
+
+    def __call__(
+        self, sums: Summer, outputs: jax.Array, targets: tuple[Targets, jax.Array]
+    ) -> list[jax.Array]:
+        (y, weights), rows = targets
+        slope, intercept, left = fit_line(jnp, sums, self.loss, outputs, y, weights)
+        losses = self.loss.of(jnp, slope * outputs[rows] + intercept, y[rows])
+        return [jnp.where(left >= 0, each, jnp.inf) for each in (left, losses)]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from jaxevo.host import threads
-from jaxevo.host.kernels import helper, helper_inlined, kernel
+from jaxevo.host.kernels import helper, inlined, kernel
 from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek, signed, uniform
 from jaxevo.settings import Between
 from jaxevo.trees.expression.primitives import MAX_ARITY
@@ -136,7 +136,7 @@ def _grow(
         end += size
 
 
-@helper_inlined
+@inlined
 def _draw_nodes(
     tree: np.ndarray,
     grammar: Grammar,

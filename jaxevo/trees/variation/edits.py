@@ -5,7 +5,7 @@ Each writes a new tree at the start of `child`, and returns its size.
 
 import numpy as np
 
-from jaxevo.host.kernels import helper, helper_inlined
+from jaxevo.host.kernels import helper, inlined
 from jaxevo.host.streams import Stream, below, signed, uniform
 from jaxevo.trees.genome.forest import (
     CONSTANT,
@@ -30,7 +30,7 @@ _SIZE_OF_ZERO = 0.1  # added to that size, so that 0 can move
 _LARGEST_CONSTANT = 1e30  # well within float32
 
 
-@helper_inlined
+@inlined
 def subtree_crossover(
     recipient: np.ndarray,
     donor: np.ndarray,
@@ -48,7 +48,7 @@ def subtree_crossover(
     return copy_nodes(recipient, child)
 
 
-@helper_inlined
+@inlined
 def subtree_mutation(
     tree: np.ndarray,
     new_subtree: np.ndarray,
@@ -65,7 +65,7 @@ def subtree_mutation(
     return copy_nodes(tree, child)
 
 
-@helper_inlined
+@inlined
 def hoist_mutation(tree: np.ndarray, child: np.ndarray, stream: Stream) -> int:
     """A subtree gives way to one of its own subtrees."""
     point = _cut_point(tree, 1.0, stream)  # a leaf has nothing to hoist
@@ -73,7 +73,7 @@ def hoist_mutation(tree: np.ndarray, child: np.ndarray, stream: Stream) -> int:
     return graft(tree, point, part, child)
 
 
-@helper_inlined
+@inlined
 def point_mutation(tree: np.ndarray, child: np.ndarray, grammar: Grammar, stream: Stream) -> int:
     """One node gives way to a similar one."""
     size = copy_nodes(tree, child)
