@@ -5,10 +5,13 @@ on it among those that are left. So a model that alone solves a hard case breeds
 It reads only errors, and so serves any kind of model.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from jaxevo.host import threads
 from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.sizes import divide_up
 from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek
 
 # A choice costs as much as it has contenders, so a larger population is dealt into random pools.
@@ -16,29 +19,38 @@ POOL = 2048
 _TO_ESTIMATE_FROM = 1024  # models, for ε
 
 
+class _Pool(NamedTuple):
+    """Models with the same errors would stay together through every case, so they are one kind."""
+
+    errors: np.ndarray  # [cases, kinds] float64
+    members: np.ndarray  # the models of each kind in turn
+    ends: np.ndarray  # [kinds] where each ends in `members`
+
+
 def lexicase(rng: np.random.Generator, errors: np.ndarray, count: int) -> np.ndarray:
     """[count] parents, by `errors` [P, cases], in which inf stands for undefined."""
     shuffled = rng.permutation(len(errors))
     epsilons = _epsilons(errors[shuffled[:_TO_ESTIMATE_FROM]])
-    pools = np.array_split(shuffled, -(-len(errors) // POOL))
+    pools = divide_up(len(errors), POOL)
     parents = np.empty(count, np.int64)
-    turns = np.array_split(rng.permutation(count), len(pools))  # the choices that each pool makes
-    key = draw_key(rng)
 
-    def choose_in(n: int) -> None:
-        # Models with the same errors would stay together through every case, so they go as one.
-        pool = np.ascontiguousarray(errors[pools[n]], np.float64)
-        rows = pool.view(f"V{pool[0].nbytes}").ravel()
-        _, firsts, kinds, sizes = np.unique(
-            rows, return_index=True, return_inverse=True, return_counts=True
-        )
-        by_case = np.ascontiguousarray(pool[firsts].T)
-        members = pools[n][kinds.argsort(kind="stable")]  # those of each kind lie together
-        scratch = np.empty(len(firsts), np.int64), np.empty(len(epsilons), np.int64), new_stream()
-        _choose(by_case, epsilons, members, sizes.cumsum(), turns[n], parents, key, *scratch)
+    def scratch() -> tuple:
+        return np.empty(POOL, np.int64), np.empty(len(epsilons), np.int64), new_stream()
 
-    threads.in_threads(choose_in, range(len(pools)))
-    return parents
+    for members, chosen in zip(
+        np.array_split(shuffled, pools), np.array_split(parents, pools), strict=True
+    ):
+        arguments = _pool(errors, members), epsilons, chosen, draw_key(rng)
+        threads.run_kernel(_choose, *arguments, count=len(chosen), scratch=scratch, least=256)
+    return rng.permutation(parents)  # so that mates may come from different pools
+
+
+def _pool(errors: np.ndarray, members: np.ndarray) -> _Pool:
+    own = np.ascontiguousarray(errors[members])
+    as_bytes = own.view(f"V{own[0].nbytes}").ravel()
+    _, firsts, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
+    by_case = np.ascontiguousarray(own[firsts].T, np.float64)
+    return _Pool(by_case, members[kinds.argsort(kind="stable")], np.bincount(kinds).cumsum())
 
 
 def _epsilons(errors: np.ndarray) -> np.ndarray:
@@ -55,44 +67,46 @@ def _epsilons(errors: np.ndarray) -> np.ndarray:
 
 @kernel
 def _choose(
-    by_case: np.ndarray,
+    pool: _Pool,
     epsilons: np.ndarray,
-    members: np.ndarray,
-    ends: np.ndarray,
-    turns: np.ndarray,
     parents: np.ndarray,
     key: int,
+    start: int,
+    stop: int,
     left: np.ndarray,
     cases: np.ndarray,
     stream: Stream,
 ) -> None:
-    """`by_case` is [cases, kinds], and `ends` is where each kind ends in `members`."""
-    for case in range(len(cases)):
-        cases[case] = case
-    for turn in turns:
-        seek(stream, key, turn)
-        count = len(left)
+    for choice in range(start, stop):
+        seek(stream, key, choice)
+        for case in range(len(cases)):
+            cases[case] = case
+        count = len(pool.ends)
         for kind in range(count):
             left[kind] = kind
         for done in range(len(cases)):
             if count == 1:
                 break
             drawn = done + below(stream, len(cases) - done)
-            cases[done], cases[drawn] = cases[drawn], cases[done]
-            count = _keep_the_best(by_case[cases[done]], epsilons[cases[done]], left[:count])
-        parents[turn] = members[_any_member(left[:count], ends, stream)]
+            case = cases[drawn]
+            cases[drawn] = cases[done]
+            count = _keep_the_best(pool.errors[case], epsilons[case], left[:count])
+        parents[choice] = pool.members[_any_member(left[:count], pool.ends, stream)]
 
 
 @helper
 def _keep_the_best(errors: np.ndarray, epsilon: float, left: np.ndarray) -> int:
-    """Moves those within ε of the least error to the front, and returns how many they are."""
+    """Moves those within ε of the least error to the front, and returns how many they are.
+
+    Unsigned indices spare numba its test for negative ones.
+    """
     least = np.inf
     for kind in left:
-        least = min(least, errors[kind])
+        least = min(least, errors[np.uint64(kind)])
     kept = 0
     for kind in left:
-        left[kept] = kind
-        kept += errors[kind] <= least + epsilon
+        left[np.uint64(kept)] = kind
+        kept += errors[np.uint64(kind)] <= least + epsilon
     return kept
 
 
