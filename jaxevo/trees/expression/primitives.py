@@ -1,14 +1,25 @@
-"""The one table of primitives: each one's name, arity, computation and printed form."""
+"""The one table of primitives: each one's name, arity, computation, printed form, interval rule."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterable
 from typing import Annotated, ClassVar
 
+import numpy as np
+
 from jaxevo.core.functions import NamedFunction, look_up
 from jaxevo.export.printing import ATOM, LOOSE, POWER, PRODUCT, SUM
+from jaxevo.host.kernels import helper
 from jaxevo.settings import Between
+from jaxevo.trees.expression.intervals import UNBOUNDED, Interval, Rule
 
 MAX_ARITY = 4
+MAX_PRIMITIVES = 100
+
+# Past these limits, an interval rule gives up.
+LEAST_EXPONENT = -500
+GREATEST_EXPONENT = 30
+WIDEST_ANGLE = 30.0  # the radians that a sine may sweep; a faster one only fits noise
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +49,13 @@ class Primitive(NamedFunction):
 
     @property
     def binding(self) -> int:
+        """How tightly its printed form binds, which decides where brackets go."""
         return LOOSE
+
+    @property
+    def interval(self) -> Rule | None:
+        """The rule that bounds its value, if it has one."""
+        return None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +64,7 @@ class _BuiltIn(Primitive):
 
     built_in: ClassVar[bool] = True
     binding: int = dataclasses.field(default=ATOM, repr=False)
+    interval: Rule | None = dataclasses.field(default=None, repr=False, compare=False)
 
     def __reduce__(self) -> tuple:
         return _built_in, (self.name,)
@@ -54,6 +72,88 @@ class _BuiltIn(Primitive):
 
 def _gate(name: str, arity: int, function: Callable, python: str) -> Primitive:
     return _BuiltIn(name, arity, function, python, boolean=True, binding=LOOSE)
+
+
+# The interval rules share the table's file, since kernels are compiled again only after an edit
+# to a file that has helpers.
+
+
+@helper
+def _add(a: Interval, b: Interval) -> Interval:
+    return Interval(a.low + b.low, a.high + b.high)
+
+
+@helper
+def _sub(a: Interval, b: Interval) -> Interval:
+    return Interval(a.low - b.high, a.high - b.low)
+
+
+@helper
+def _mul(a: Interval, b: Interval) -> Interval:
+    corners = a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high
+    return Interval(min(corners), max(corners))
+
+
+@helper
+def _div(a: Interval, b: Interval) -> Interval:
+    if b.low <= 0 <= b.high:
+        return UNBOUNDED
+    return _mul(a, Interval(1 / b.high, 1 / b.low))
+
+
+@helper
+def _abs(a: Interval) -> Interval:
+    return Interval(max(0.0, max(a.low, -a.high)), max(-a.low, a.high))
+
+
+@helper
+def _square(a: Interval) -> Interval:
+    size = _abs(a)
+    return Interval(size.low * size.low, size.high * size.high)
+
+
+@helper
+def _sqrt(a: Interval) -> Interval:
+    return Interval(math.sqrt(a.low), math.sqrt(a.high)) if a.low >= 0 else UNBOUNDED
+
+
+@helper
+def _exp(a: Interval) -> Interval:
+    is_moderate = a.low >= LEAST_EXPONENT and a.high <= GREATEST_EXPONENT
+    return Interval(math.exp(a.low), math.exp(a.high)) if is_moderate else UNBOUNDED
+
+
+@helper
+def _log(a: Interval) -> Interval:
+    return Interval(math.log(a.low), math.log(a.high)) if a.low > 0 else UNBOUNDED
+
+
+@helper
+def _sin(a: Interval) -> Interval:
+    return _wave(a, lag=0.5)
+
+
+@helper
+def _cos(a: Interval) -> Interval:
+    return _wave(a, lag=0.0)
+
+
+@helper
+def _wave(a: Interval, lag: float) -> Interval:
+    """In half turns, less the `lag`, the crests are at even numbers and the troughs at odd ones."""
+    if not a.high - a.low <= WIDEST_ANGLE:
+        return UNBOUNDED
+    start = a.low / math.pi - lag
+    stop = a.high / math.pi - lag
+    ends = math.cos(math.pi * start), math.cos(math.pi * stop)
+    has_trough = np.floor((stop - 1) / 2) >= (start - 1) / 2
+    has_crest = np.floor(stop / 2) >= start / 2
+    return Interval(-1.0 if has_trough else min(ends), 1.0 if has_crest else max(ends))
+
+
+@helper
+def _tanh(a: Interval) -> Interval:
+    return Interval(math.tanh(a.low), math.tanh(a.high))
 
 
 BUILT_IN = {
@@ -66,18 +166,18 @@ BUILT_IN = {
         _gate("xor", 2, lambda _, a, b: a ^ b, "{0} != {1}"),
         _gate("not", 1, lambda _, a: ~a, "not {0}"),
         _gate("if", 3, lambda _, a, b, c: a & b | ~a & c, "{1} if {0} else {2}"),
-        _BuiltIn("add", 2, lambda _, a, b: a + b, "{0} + {1}", binding=SUM),
-        _BuiltIn("sub", 2, lambda _, a, b: a - b, "{0} - {1}", binding=SUM),
-        _BuiltIn("mul", 2, lambda _, a, b: a * b, "{0} * {1}", binding=PRODUCT),
-        _BuiltIn("div", 2, lambda _, a, b: a / b, "{0} / {1}", binding=PRODUCT),
-        _BuiltIn("square", 1, lambda _, a: a * a, "{0}**2", binding=POWER),
-        _BuiltIn("sqrt", 1, lambda m, a: m.sqrt(a), "math.sqrt({0})"),
-        _BuiltIn("exp", 1, lambda m, a: m.exp(a), "math.exp({0})"),
-        _BuiltIn("log", 1, lambda m, a: m.log(a), "math.log({0})"),
-        _BuiltIn("sin", 1, lambda m, a: m.sin(a), "math.sin({0})"),
-        _BuiltIn("cos", 1, lambda m, a: m.cos(a), "math.cos({0})"),
-        _BuiltIn("tanh", 1, lambda m, a: m.tanh(a), "math.tanh({0})"),
-        _BuiltIn("abs", 1, lambda _, a: abs(a), "abs({0})"),
+        _BuiltIn("add", 2, lambda _, a, b: a + b, "{0} + {1}", binding=SUM, interval=_add),
+        _BuiltIn("sub", 2, lambda _, a, b: a - b, "{0} - {1}", binding=SUM, interval=_sub),
+        _BuiltIn("mul", 2, lambda _, a, b: a * b, "{0} * {1}", binding=PRODUCT, interval=_mul),
+        _BuiltIn("div", 2, lambda _, a, b: a / b, "{0} / {1}", binding=PRODUCT, interval=_div),
+        _BuiltIn("square", 1, lambda _, a: a * a, "{0}**2", binding=POWER, interval=_square),
+        _BuiltIn("sqrt", 1, lambda m, a: m.sqrt(a), "math.sqrt({0})", interval=_sqrt),
+        _BuiltIn("exp", 1, lambda m, a: m.exp(a), "math.exp({0})", interval=_exp),
+        _BuiltIn("log", 1, lambda m, a: m.log(a), "math.log({0})", interval=_log),
+        _BuiltIn("sin", 1, lambda m, a: m.sin(a), "math.sin({0})", interval=_sin),
+        _BuiltIn("cos", 1, lambda m, a: m.cos(a), "math.cos({0})", interval=_cos),
+        _BuiltIn("tanh", 1, lambda m, a: m.tanh(a), "math.tanh({0})", interval=_tanh),
+        _BuiltIn("abs", 1, lambda _, a: abs(a), "abs({0})", interval=_abs),
     )
 }
 BOOLEAN_DEFAULTS = "and", "or", "nand", "nor"
@@ -93,8 +193,8 @@ def _built_in(name: str) -> Primitive:
 def resolve(primitives: Iterable[str | Primitive]) -> tuple[Primitive, ...]:
     """Looks names up, and checks that the primitives can be used together."""
     found = look_up(primitives, Primitive, BUILT_IN)
-    if not 1 <= len(found) <= 100:
-        raise ValueError(f"there must be from 1 to 100 primitives, not {len(found)}")
+    if not 1 <= len(found) <= MAX_PRIMITIVES:
+        raise ValueError(f"there must be from 1 to {MAX_PRIMITIVES} primitives, not {len(found)}")
     if len({primitive.boolean for primitive in found}) > 1:
         names = ", ".join(primitive.name for primitive in found)
         raise ValueError(f"primitives must be all Boolean or all real, not {names}")
