@@ -12,21 +12,28 @@ from jaxevo.tables.newton import fit_line
 from jaxevo.tables.real import RealTable
 from jaxevo.trees.expression.algebra import ADD, DIV, MUL, SUB, simplify
 from jaxevo.trees.expression.primitives import BUILT_IN
-from jaxevo.trees.expression.symbols import Input, Symbols, expressions
+from jaxevo.trees.expression.symbols import Input, Symbol, Symbols, expressions
 from jaxevo.trees.tree import Tree
 
-_SQUASH: Symbols = (ADD, 0.5, MUL, 0.5, BUILT_IN["tanh"])
+_SQUASH: Symbols = (ADD, 0.5, MUL, 0.5, BUILT_IN["tanh"])  # of what follows it, into (0, 1)
+
 _ROWS_TO_ROUND_BY = 1000
-_FEW_CONSTANTS = 8  # are also rounded one by one
 _ROUNDING_COST = 1e-4  # the share by which rounding all constants may raise the loss
+_EXACT_ROUNDING_COST = 0.01  # and of the loss that a solution may leave, so that 2.4999998 is 2.5
+_UNSEEN_ROWS_LEEWAY = 20  # on all the rows, rounding may cost this many times as much
+_DIGITS_FOR_ALL = 3, 4, 5, 6, 8, 10, 12
+_FEW_CONSTANTS = 8  # are also rounded one by one
+_DIGITS_FOR_ONE = 0, 1, 2, 3, 4, 6  # with no digits, it is 0
 
 
 def scaled_to_fit(parts: list[Symbols], table: RealTable) -> Tree:
     """Each output's tree under its best straight line, fitted in float64."""
-    inputs, scaled = table.x.shape[1], []
+    inputs = table.x.shape[1]
+    scaled = []
     for part, y in zip(parts, table.scaled_y.T, strict=True):
         with np.errstate(all="ignore"):
-            outputs = Tree(inputs, unscale_inputs(part, table.formula_scaling))(table.x)[:, 0]
+            tree = Tree(inputs, unscale_inputs(part, table.formula_scaling))
+            outputs = tree(table.x)[:, 0]
             slope, intercept, _ = fit_line(np, plain_sums, table.loss, outputs, y, table.weights)
         defined = np.isfinite(slope) and np.isfinite(intercept)
         scaled.append((ADD, MUL, float(slope), *part, float(intercept)) if defined else part)
@@ -45,7 +52,7 @@ def as_policy(parts: list[Symbols], task: Task) -> Tree:
     if task.kind == "unit":
         parts = [(*_SQUASH, *part) for part in parts]
     if task.units is None:
-        return Tree(task.inputs, sum(parts, ()), task.kind == "boolean")
+        return Tree(task.inputs, sum(parts, ()), boolean=task.kind == "boolean")
     symbols = simplify(_unscaled(parts, task.units.inputs, task.units.outputs))
     return Tree(task.inputs, symbols, labels=task.units.labels)
 
@@ -64,7 +71,8 @@ def for_search(model: Model, task: Task) -> list[Symbols]:
         scaling = task.table.formula_scaling.inverse()
         return [simplify(unscale_inputs(part, scaling)) for part in parts]
     if task.units is not None:
-        inputs, outputs = task.units.inputs.inverse(), task.units.outputs.inverse()
+        inputs = task.units.inputs.inverse()
+        outputs = task.units.outputs.inverse()
         return expressions(simplify(_unscaled(parts, inputs, outputs)))
     return parts
 
@@ -77,45 +85,60 @@ def _unscaled(parts: list[Symbols], inputs: Scaling, outputs: Scaling) -> Symbol
 
 
 def simplified(symbols: Symbols, table: RealTable) -> Symbols:
+    """With each of the table's shifted inputs kept whole."""
     return simplify(symbols, table.formula_scaling.shifts.tolist())
 
 
 def unscale_inputs(symbols: Symbols, scaling: Scaling) -> Symbols:
-    def unscaled(symbol: Input) -> Symbols:
-        shift, scale = (float(values[symbol.column]) for values in scaling)
-        shifted: Symbols = (SUB, symbol, shift) if shift else (symbol,)
-        return shifted if scale == 1 else (DIV, *shifted, scale)
-
-    return tuple(s for old in symbols for s in (unscaled(old) if isinstance(old, Input) else [old]))
+    """With (input - shift) / scale in place of each input, so that it reads the user's units."""
+    unscaled: list[Symbol] = []
+    for symbol in symbols:
+        if isinstance(symbol, Input):
+            shift = float(scaling.shifts[symbol.column])
+            scale = float(scaling.scales[symbol.column])
+            shifted: Symbols = (SUB, symbol, shift) if shift else (symbol,)
+            unscaled.extend(shifted if scale == 1 else (DIV, *shifted, scale))
+        else:
+            unscaled.append(symbol)
+    return tuple(unscaled)
 
 
 def _with_short_constants(tree: Tree, table: RealTable) -> Tree:
     """Rounds constants as far as the data allow, so that a formula can be printed exactly."""
     error = table.error_of(tree, _ROWS_TO_ROUND_BY)
-    # An exact fit may lose a little, so that 2.4999998 becomes 2.5.
-    allowance = _ROUNDING_COST * error + 0.01 * table.loss.exact * table.baseline
+    allowance = _ROUNDING_COST * error + _EXACT_ROUNDING_COST * table.loss.exact * table.baseline
 
     def shortest(base: Tree, places: list[int], choices: tuple[int, ...]) -> Tree:
         for digits in choices:
-            symbols = list(base.symbols)
-            for place in places:
-                symbols[place] = float(f"{symbols[place]:.{digits}g}") if digits else 0.0
-            trial = dataclasses.replace(base, symbols=tuple(symbols))
+            trial = _rounded(base, places, digits)
             if abs(table.error_of(trial, _ROWS_TO_ROUND_BY) - error) <= allowance:
                 return trial
         return base
 
     shifts = set(table.formula_scaling.shifts.tolist()) - {0}  # which are round already
-    places = [n for n, s in enumerate(tree.symbols) if isinstance(s, float) and s not in shifts]
-    short = shortest(tree, places, (3, 4, 5, 6, 8, 10, 12))
+    places = [
+        place
+        for place, symbol in enumerate(tree.symbols)
+        if isinstance(symbol, float) and symbol not in shifts
+    ]
+    short = shortest(tree, places, _DIGITS_FOR_ALL)
     if len(places) <= _FEW_CONSTANTS:
         for place in places:
-            short = shortest(short, [place], (0, 1, 2, 3, 4, 6))
+            short = shortest(short, [place], _DIGITS_FOR_ONE)
+
     # Gathering again removes what a 0 or a 1 has made idle.
     gathered = dataclasses.replace(tree, symbols=simplified(short.symbols, table))
     if gathered.size < short.size:
         short = _with_short_constants(gathered, table)
-    unseen_rows = len(table) > _ROWS_TO_ROUND_BY
-    if unseen_rows and not table.error_of(short) <= table.error_of(tree) + 20 * allowance:
-        return tree
-    return short
+
+    if len(table) <= _ROWS_TO_ROUND_BY:
+        return short
+    largest_error = table.error_of(tree) + _UNSEEN_ROWS_LEEWAY * allowance
+    return short if table.error_of(short) <= largest_error else tree
+
+
+def _rounded(tree: Tree, places: list[int], digits: int) -> Tree:
+    symbols = list(tree.symbols)
+    for place in places:
+        symbols[place] = float(f"{symbols[place]:.{digits}g}") if digits else 0.0
+    return dataclasses.replace(tree, symbols=tuple(symbols))

@@ -12,18 +12,25 @@ import numpy as np
 from jaxevo.trees.expression.primitives import BUILT_IN, Primitive
 from jaxevo.trees.expression.symbols import Input, Symbols, fold
 
-ADD, SUB, MUL, DIV, SQUARE, SQRT, EXP, LOG = (
-    BUILT_IN[name] for name in ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log")
-)
+ADD = BUILT_IN["add"]
+SUB = BUILT_IN["sub"]
+MUL = BUILT_IN["mul"]
+DIV = BUILT_IN["div"]
+SQUARE = BUILT_IN["square"]
+SQRT = BUILT_IN["sqrt"]
+EXP = BUILT_IN["exp"]
+LOG = BUILT_IN["log"]
+
 MAX_SIZE = 2000  # the work grows with the square of the size
 _SAFE = 1e100  # a coefficient beyond this, or below its inverse, could overflow its product
+_LARGEST_POWER = 4  # that exp(k × log(b)) is rewritten as
 
-Product = frozenset[tuple[Symbols, int]]
+Product = frozenset[tuple[Symbols, int]]  # each factor with its exponent
 
 
 class Sum(NamedTuple):
     offset: float
-    terms: dict[Product, float]
+    terms: dict[Product, float]  # each product with its coefficient
 
 
 def simplify(symbols: Symbols, shifts: Sequence[float] = ()) -> Symbols:
@@ -33,15 +40,17 @@ def simplify(symbols: Symbols, shifts: Sequence[float] = ()) -> Symbols:
     """
 
     def apply(primitive: Primitive, arguments: list[Sum]) -> Sum:
-        a, b = arguments[0], arguments[-1]
-        if primitive == SUB and a.terms and not b.terms and b.offset and b.offset in shifts:
-            return _factor((SUB, *_write(a), b.offset))
+        if primitive == SUB:
+            a, b = arguments
+            is_shift = not b.terms and b.offset != 0 and b.offset in shifts
+            if a.terms and is_shift:
+                return _factor((SUB, *_write(a), b.offset))
         return _apply(primitive, arguments)
 
     if len(symbols) > MAX_SIZE:
         return symbols
     try:
-        sums = fold(symbols, lambda column: _factor((Input(column),)), _number, apply)
+        sums = fold(symbols, _variable, _number, apply)
         shorter = tuple(symbol for total in sums for symbol in _write(total))
     except ArithmeticError:
         return symbols
@@ -50,8 +59,12 @@ def simplify(symbols: Symbols, shifts: Sequence[float] = ()) -> Symbols:
 
 def terms_of(symbols: Symbols) -> list[Symbols]:
     """The parts that one expression adds up, without their weights."""
-    (total,) = fold(symbols, lambda column: _factor((Input(column),)), _number, _apply)
-    return [_write_term(factors, 1) for factors in total.terms]
+    (total,) = fold(symbols, _variable, _number, _apply)
+    return [_write_term(factors, coefficient=1) for factors in total.terms]
+
+
+def _variable(column: int) -> Sum:
+    return _factor((Input(column),))
 
 
 def _number(value: float) -> Sum:
@@ -65,8 +78,9 @@ def _factor(symbols: Symbols) -> Sum:
 
 
 def _apply(primitive: Primitive, arguments: list[Sum]) -> Sum:
-    a, b = arguments[0], arguments[-1]
-    if not any(argument.terms for argument in arguments) and primitive.name in BUILT_IN:
+    a = arguments[0]
+    b = arguments[-1]  # which for a square is `a` again
+    if primitive.built_in and not any(argument.terms for argument in arguments):
         with np.errstate(all="ignore"):
             offsets = (np.float64(argument.offset) for argument in arguments)
             return _number(float(primitive.apply(np, *offsets)))
@@ -75,12 +89,12 @@ def _apply(primitive: Primitive, arguments: list[Sum]) -> Sum:
     if primitive in (MUL, SQUARE):
         if not (a.terms and b.terms):
             return _times(a, b.offset) if a.terms else _times(b, a.offset)
-        return _multiply(a, b, 1)
+        return _multiply(a, b)
     if primitive == DIV:
-        return _multiply(a, b, -1) if b.terms else _times(a, 1 / b.offset)
+        return _multiply(a, b, exponent=-1) if b.terms else _times(a, 1 / b.offset)
     if primitive in (SQRT, LOG):
         scale = abs(_common_factor(a))
-        inner = _factor((primitive, *_write(_times(a, 1 / scale, exact=scale))))
+        inner = _factor((primitive, *_write(_over(a, scale))))
         if primitive == SQRT:
             return _times(inner, math.sqrt(scale))
         return _add(inner, _number(math.log(scale)))
@@ -91,18 +105,19 @@ def _apply(primitive: Primitive, arguments: list[Sum]) -> Sum:
 
 def _exponential(a: Sum) -> Sum:
     """exp(k × log(b) + rest) is a power of b times exp(rest), where k is a multiple of a half."""
-    total, rest = _number(1.0), {}
+    total = _number(1.0)
+    rest = {}
     for factors, k in a.terms.items():
         (factor, exponent), *others = factors
-        if others or exponent != 1 or factor[0] != LOG or 2 * k % 1 or abs(k) > 4:
-            rest[factors] = k
+        is_one_log = not others and exponent == 1 and factor[0] == LOG
+        if is_one_log and 2 * k % 1 == 0 and abs(k) <= _LARGEST_POWER:
+            root = (SQRT, *factor[1:])
+            total = _multiply(total, Sum(0.0, {frozenset([(root, round(2 * k))]): 1.0}))
         else:
-            root = frozenset([((SQRT, *factor[1:]), round(2 * k))])
-            total = _multiply(total, Sum(0.0, {root: 1.0}), 1)
-    remainder = (
-        _factor((EXP, *_write(Sum(a.offset, rest)))) if rest else _number(math.exp(a.offset))
-    )
-    return _multiply(total, remainder, 1)
+            rest[factors] = k
+    if rest:
+        return _multiply(total, _factor((EXP, *_write(Sum(a.offset, rest)))))
+    return _multiply(total, _number(math.exp(a.offset)))
 
 
 def _add(a: Sum, b: Sum) -> Sum:
@@ -110,16 +125,21 @@ def _add(a: Sum, b: Sum) -> Sum:
     return Sum(a.offset + b.offset, {key: value for key, value in terms.items() if value})
 
 
-def _times(a: Sum, factor: float, exact: float | None = None) -> Sum:
-    """With `exact`, divides by that instead, which turns equal coefficients into exactly 1."""
+def _times(a: Sum, factor: float) -> Sum:
+    terms = {key: _safe(value * factor) for key, value in a.terms.items()} if factor else {}
+    return Sum(_safe(a.offset * factor), terms)
 
-    def scaled(value: float) -> float:
-        value = value / exact if exact else value * factor
-        if value and not 1 / _SAFE < abs(value) < _SAFE:
-            raise OverflowError
-        return value
 
-    return Sum(scaled(a.offset), {key: scaled(c) for key, c in a.terms.items() if factor})
+def _over(a: Sum, divisor: float) -> Sum:
+    """Unlike multiplying by the inverse, this turns equal coefficients into exactly 1."""
+    terms = {key: _safe(value / divisor) for key, value in a.terms.items()}
+    return Sum(_safe(a.offset / divisor), terms)
+
+
+def _safe(coefficient: float) -> float:
+    if coefficient and not 1 / _SAFE < abs(coefficient) < _SAFE:
+        raise OverflowError
+    return coefficient
 
 
 def _common_factor(a: Sum) -> float:
@@ -130,22 +150,26 @@ def _common_factor(a: Sum) -> float:
 
 
 def _as_product(a: Sum) -> tuple[float, dict[Symbols, int]]:
+    """A coefficient, and the exponent of each factor."""
     if not a.terms:
         return a.offset, {}
     if len(a.terms) == 1 and not a.offset:
         ((factors, coefficient),) = a.terms.items()
         return coefficient, dict(factors)
     scale = _common_factor(a)
-    return scale, {_write(_times(a, 1 / scale, exact=scale)): 1}
+    return scale, {_write(_over(a, scale)): 1}
 
 
-def _multiply(a: Sum, b: Sum, exponent: int) -> Sum:
-    (left, powers), (right, others) = _as_product(a), _as_product(b)
+def _multiply(a: Sum, b: Sum, exponent: int = 1) -> Sum:
+    """a × b, or with an exponent of -1, a / b."""
+    left, powers = _as_product(a)
+    right, others = _as_product(b)
     for factor, own in others.items():
         powers[factor] = powers.get(factor, 0) + exponent * own
     for factor, own in list(powers.items()):
         if factor[0] == SQRT and own % 2 == 0:
-            powers[factor[1:]] = powers.get(factor[1:], 0) + powers.pop(factor) // 2
+            radicand = factor[1:]
+            powers[radicand] = powers.get(radicand, 0) + powers.pop(factor) // 2
     factors = frozenset((factor, own) for factor, own in powers.items() if own)
     unit = Sum(0.0, {factors: 1.0}) if factors else _number(1.0)
     return _times(unit, left * right if exponent == 1 else left / right)
@@ -154,20 +178,24 @@ def _multiply(a: Sum, b: Sum, exponent: int) -> Sum:
 def _write(a: Sum) -> Symbols:
     """The shorter of the sum as it stands and the sum with a common factor taken out."""
     plain = _write_sum(a)
-    if len(a.terms) < 2 or (scale := _common_factor(a)) == 1:
+    scale = _common_factor(a) if len(a.terms) > 1 else 1
+    if scale == 1:
         return plain
-    return min(plain, (MUL, scale, *_write_sum(_times(a, 1 / scale, exact=scale))), key=len)
+    factored = (MUL, scale, *_write_sum(_over(a, scale)))
+    return min(plain, factored, key=len)
 
 
 def _write_sum(a: Sum) -> Symbols:
     parts: list[tuple[Product, float]] = list(a.terms.items())
     if a.offset or not parts:
         parts.append((frozenset(), a.offset))
+    # A positive part leads, so that the others' signs can go into their operators.
     first = next((part for part in parts if part[1] > 0), parts[0])
     parts.remove(first)
     total = _write_term(*first)
     for factors, coefficient in parts:
-        total = (ADD if coefficient > 0 else SUB, *total, *_write_term(factors, abs(coefficient)))
+        sign = ADD if coefficient > 0 else SUB
+        total = (sign, *total, *_write_term(factors, abs(coefficient)))
     return total
 
 
@@ -185,6 +213,7 @@ def product(factors: list[Symbols]) -> Symbols:
 
 
 def power(factor: Symbols, exponent: int) -> Symbols:
+    """By squaring, for an exponent of at least 1."""
     if exponent == 1:
         return factor
     if exponent % 2:
