@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jaxevo import SumOfBlocks, Tree, evolve, problems
-from jaxevo.algorithms.sums import intervals
+from jaxevo.algorithms.sums import domain
 from jaxevo.algorithms.sums.moves import Moves
 from jaxevo.trees.evaluation.schedules import measure_trees
 from jaxevo.trees.genome import growth
@@ -29,24 +29,24 @@ def test_each_move_matches_a_plain_least_squares_fit(backend):
     problem = problems.Regression(X, Y, sample_weight=RNG.random(300))
     blocks, table = after(3, problem), problem.table
     on_device = blocks.rows.on_device, blocks.total.geometry
-    (growths,) = measure_trees(blocks.forest, blocks.language, Moves(), on_device, backend)
+    (ratios,) = measure_trees(blocks.forest, blocks.language, Moves(), on_device, backend)
 
     def squared_error(columns):
         design = np.column_stack([np.ones(300), *columns]) * np.sqrt(table.weights)[:, None]
         return np.linalg.lstsq(design, table.y[:, 0] * np.sqrt(table.weights))[1].sum()
 
     terms = [Tree(4, term.symbols)(table.x)[:, 0] for term in blocks.total.terms]
-    usable = np.flatnonzero(np.isfinite(growths[:, 0]))
+    usable = np.flatnonzero(np.isfinite(ratios[:, 0]))
     assert len(terms) >= 3
     assert len(usable) > 200
     for index in usable[::4]:
         block = blocks[index](table.x)[:, 0]
         others = [terms] + [terms[:n] + terms[n + 1 :] for n in range(len(terms))]
         expected = [squared_error([*rest, block]) / squared_error(terms) for rest in others]
-        np.testing.assert_allclose(growths[index, : len(others)], expected, rtol=5e-3)
+        np.testing.assert_allclose(ratios[index, : len(others)], expected, rtol=5e-3)
 
 
-def test_proposals_are_distinct_whole_tame_and_use_only_what_is_allowed():
+def test_proposals_are_distinct_whole_bounded_and_use_only_what_is_allowed():
     blocks = after(
         20, problems.Regression(X - 2, Y), primitives=["add", "mul", "div", "log", "cos"]
     )
@@ -59,16 +59,14 @@ def test_proposals_are_distinct_whole_tame_and_use_only_what_is_allowed():
     assert all(np.isfinite(tree(dense)).all() for tree in blocks)
 
 
-def test_the_guards_bounds_hold_every_value():
+def test_a_blocks_bounds_hold_every_value():
     language = after(0, problems.Regression(X, Y)).language
     forest = growth.ramped_trees(RNG, 2000, language.grammar, 1, 3)
     lows, highs = np.array([-1, 0, 0.5, -9.0]), np.array([2, 3, 0.7, -4.0])
     x, bounded = RNG.uniform(lows, highs, (300, 4)), 0
     for root in forest.roots:
         tree = Tree(4, decode(forest.nodes[root:], language))
-        low, high = intervals.bounds(
-            forest.nodes[root:][: tree.size], lows, highs, np.empty((20, 2))
-        )
+        low, high = domain.bounds(forest.nodes[root:][: tree.size], lows, highs, np.empty((20, 2)))
         if not np.isnan(low):
             bounded, slack = bounded + 1, 1e-9 * (1 + abs(low) + abs(high))
             assert low - slack <= tree(x).min() <= tree(x).max() <= high + slack

@@ -15,7 +15,8 @@ from jaxevo.algorithms.gp import GP
 from jaxevo.algorithms.learning_gp.algorithm import LearningGP
 from jaxevo.algorithms.neat import NEAT
 from jaxevo.algorithms.nndt.algorithm import NNDT
-from jaxevo.algorithms.sums.algorithm import LARGEST_SUM, NODES_FOR_AN_OUTPUT, SumOfBlocks
+from jaxevo.algorithms.sums.algorithm import SumOfBlocks
+from jaxevo.algorithms.sums.settings import LARGEST_SUM, NODES_FOR_AN_OUTPUT
 from jaxevo.choosing.families import Family, Formulas, Networks
 from jaxevo.choosing.fitting import Fitter
 from jaxevo.core.algorithm import Algorithm

@@ -8,12 +8,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from jaxevo.algorithms.sums import intervals
+from jaxevo.algorithms.sums import codes
 from jaxevo.algorithms.sums.candidates import Blocks, BlockScores
-from jaxevo.algorithms.sums.fitting import Sum, fit, goals_for
+from jaxevo.algorithms.sums.fitting import Sum, fit
 from jaxevo.algorithms.sums.formulas import Formulas
-from jaxevo.algorithms.sums.proposals import LONGEST
-from jaxevo.algorithms.sums.search import Search, log_goal
+from jaxevo.algorithms.sums.goals import goals_for
+from jaxevo.algorithms.sums.logarithms import log_goal
+from jaxevo.algorithms.sums.search import Search
+from jaxevo.algorithms.sums.settings import NODES_FOR_AN_OUTPUT, SumSettings
 from jaxevo.algorithms.sums.terms import TermMaker
 from jaxevo.core.algorithm import Builder, check_scores
 from jaxevo.core.model import Model
@@ -22,14 +24,11 @@ from jaxevo.core.task import Task
 from jaxevo.host import blas
 from jaxevo.host.streams import generator
 from jaxevo.schema import saved_as
-from jaxevo.settings import Between, Count, Share, Size, check
-from jaxevo.trees.expression.primitives import resolve
+from jaxevo.settings import Between, check, with_inherited_args
+from jaxevo.tables.real import RealTable
 from jaxevo.trees.formulas import for_search
 from jaxevo.trees.genome.forest import MAX_INPUTS, Forest
 from jaxevo.trees.genome.language import Language
-
-NODES_FOR_AN_OUTPUT = 5  # the least: a constant plus one weighted input
-LARGEST_SUM = 2000
 
 
 @saved_as("sum of blocks", "seed", "generation", "searches", "blocks", "formula")
@@ -63,43 +62,15 @@ class SumState:
         )
 
 
+@with_inherited_args
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class SumOfBlocks(Builder[SumState]):
+class SumOfBlocks(SumSettings, Builder[SumState]):
     """Finds a formula b + Σ w × block, for a `Regression` or a `Classification`.
 
-    Each generation scores candidate blocks by what they would do for the present sum, and then
-    adds the best or swaps them in. A climb goes on so until it stalls, and then another begins.
-
-    Args:
-        population: the blocks that are tried in each generation.
-        primitives: the names of those that blocks may use; any of the default ones.
-        max_size: the most nodes in the formula, which the outputs share equally.
-        block_size: the most nodes in a new block. One that earns its place may grow further.
-        penalty: what each node must gain, in -2 log-likelihood.
-        patience: the generations of little gain that end a climb.
-        restart_rate: the chance that a climb starts from nothing, rather than from the best sum.
-        drop_rate: the share of the best sum's terms that such a climb goes without.
-        max_rows: a longer table is searched on a sample of this many. Weights are fitted on all.
+    A block is a small expression that is a candidate for a term. Each generation scores blocks by
+    what they would do for the present sum, and then adds the best or swaps them in. A climb goes
+    on so until it stalls, and then another begins.
     """
-
-    population: Annotated[int, Between(2, 65_536)] = 256
-    primitives: tuple[str, ...] = intervals.NAMES
-    max_size: Annotated[int, Between(NODES_FOR_AN_OUTPUT, LARGEST_SUM)] = 100
-    block_size: Annotated[int, Between(1, LONGEST)] = 15
-    penalty: Size = 2.5
-    patience: Count = 6
-    restart_rate: Share = 0.25
-    drop_rate: Share = 0.3
-    max_rows: Annotated[int, Between(32)] = 8192
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        names = tuple(primitive.name for primitive in resolve(self.primitives))
-        if unknown := [name for name in names if name not in intervals.NAMES]:
-            raise ValueError(
-                f"SumOfBlocks can use only {', '.join(intervals.NAMES)}; for {unknown[0]} use GP"
-            )
-        object.__setattr__(self, "primitives", names)
 
     def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> SumState:
         table = task.table
@@ -112,31 +83,13 @@ class SumOfBlocks(Builder[SumState]):
                 f"max_size must be at least {least}, which is {NODES_FOR_AN_OUTPUT} for each class,"
                 f" not {self.max_size}"
             )
-        language = Language(resolve(intervals.NAMES), task.inputs, self.block_size)
-        sample = table.sample(self.max_rows)
-        allowed = np.isin(intervals.NAMES, self.primitives)
-        term_maker = TermMaker(table, language, allowed, len(sample.rows))
-        searches = []
-        for goal, y in zip(goals_for(table, sample), table.y.T, strict=True):
-            logs = log_goal(goal, y[sample.rows])
-            constant = fit(goal, terms=())
-            search = Search(
-                settings=self,
-                term_maker=term_maker,
-                goal=goal,
-                log_goal=logs,
-                max_size=self.max_size // task.outputs,
-                best=constant,
-                current=constant,
-                penalty=self.penalty,
-            )
-            searches.append(search)
+        searches = self._new_searches(table)
         with blas.small_linear_algebra():
             for model in champions:
                 for search, part in zip(searches, for_search(model, task), strict=True):
                     search.adopt(part)
         blocks = searches[0].propose(generator(seed, 0), self.population)
-        return SumState(seed, 0, tuple(searches), blocks)
+        return SumState(seed, generation=0, searches=searches, blocks=blocks)
 
     def ask(self, state: SumState) -> Blocks:
         return state.candidates
@@ -148,12 +101,13 @@ class SumOfBlocks(Builder[SumState]):
         generation = state.generation + 1
         rng = generator(state.seed, generation)
         searches = list(state.searches)
-        search = searches[state.output] = copy.copy(searches[state.output])
+        search = copy.copy(searches[state.output])
+        searches[state.output] = search
         with blas.small_linear_algebra():
-            total, stalls = search.after_moves(state.blocks, scores.growths)
-            formula = _formula(state, total)
-            search.go_on(rng, total, stalls)
-        blocks = searches[generation % len(searches)].propose(rng, self.population)
+            reached = search.climb(rng, state.blocks, scores.ratios)
+            formula = _formula(state, reached)
+        next_output = generation % len(searches)
+        blocks = searches[next_output].propose(rng, self.population)
         return SumState(state.seed, generation, tuple(searches), blocks, formula)
 
     def built(self, state: SumState) -> Scores:
@@ -161,6 +115,33 @@ class SumOfBlocks(Builder[SumState]):
 
     def details(self, state: SumState) -> dict[str, Any]:
         return {"climbs": sum(search.climbs for search in state.searches)}
+
+    def _new_searches(self, table: RealTable) -> tuple[Search, ...]:
+        """One for each output, whose sum is a constant."""
+        inputs = table.x.shape[1]
+        outputs = table.y.shape[1]
+        sample = table.sample(self.max_rows)
+        term_maker = TermMaker(
+            table,
+            Language(codes.PRIMITIVES, inputs, max_size=self.block_size),
+            allowed=np.isin(codes.NAMES, self.primitives),
+            rows=len(sample.rows),
+        )
+        searches = []
+        for goal, y in zip(goals_for(table, sample), table.y.T, strict=True):
+            constant = fit(goal, terms=())
+            search = Search(
+                settings=self,
+                term_maker=term_maker,
+                goal=goal,
+                log_goal=log_goal(goal, y[sample.rows]),
+                max_size=self.max_size // outputs,
+                best=constant,
+                current=constant,
+                penalty=self.penalty,
+            )
+            searches.append(search)
+        return tuple(searches)
 
 
 def _formula(state: SumState, total: Sum) -> Scores:

@@ -1,10 +1,11 @@
-"""A batch of candidate blocks, which are scored by what they would do for a sum."""
+"""A batch of blocks, which are scored by what they would do for a sum."""
 
 import dataclasses
 
 import numpy as np
 
-from jaxevo.algorithms.sums.fitting import Goal, Sum
+from jaxevo.algorithms.sums.fitting import Sum
+from jaxevo.algorithms.sums.goals import Goal
 from jaxevo.algorithms.sums.moves import Moves
 from jaxevo.core.scores import Scores
 from jaxevo.device.backend import Backend
@@ -19,7 +20,7 @@ from jaxevo.trees.population import Trees
 class BlockScores(Scores):
     """A block's fitness is the share of the sum's squared residual that adding it would remove."""
 
-    growths: np.ndarray  # [blocks, 1 + terms], as `Moves` gives it
+    ratios: np.ndarray  # [blocks, 1 + terms], of the squared residual after each move to before
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +36,6 @@ class Blocks(Trees):
             raise ValueError("these blocks were bred for another table")
         with blas.small_linear_algebra():
             on_device = self.rows.on_device, self.total.geometry
-            (growths,) = measure_trees(self.forest, self.language, Moves(), on_device, backend)
-        removed = np.fmax(1 - growths[:, 0], 0)  # nothing, for a block that cannot be used
-        return BlockScores(removed, solved=np.zeros(len(self), bool), growths=growths)
+            (ratios,) = measure_trees(self.forest, self.language, Moves(), on_device, backend)
+        removed = np.fmax(1 - ratios[:, 0], 0)  # nothing, for a block that cannot be used
+        return BlockScores(removed, solved=np.zeros(len(self), bool), ratios=ratios)

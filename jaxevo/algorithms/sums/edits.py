@@ -1,32 +1,29 @@
-"""The edits that make one block from another, with constants of a size that suits the rows."""
+"""The edits that make one tree from another, with constants of a size that suits the rows."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo.algorithms.sums.intervals import (
-    ADD,
-    COS,
-    DIV,
-    EXP,
-    LOG,
-    MUL,
-    SIN,
-    SQRT,
-    SQUARE,
-    SUB,
-    bounds,
-)
+from jaxevo.algorithms.sums.codes import ADD, COS, DIV, EXP, LOG, MUL, SIN, SQRT, SQUARE, SUB
+from jaxevo.algorithms.sums.domain import Domain, bounds
 from jaxevo.host.kernels import helper
 from jaxevo.host.streams import Stream, below, signed, uniform
 from jaxevo.trees.genome.forest import FIRST_INPUT, copy_nodes, fill_spans, make_constant, make_node
-from jaxevo.trees.genome.language import Grammar
 
-# An edit is a pattern in prefix order, in which S is the subtree that it replaces, D a donor, and
-# the rest are constants: 1, or drawn around a size that suits S.
-S, D, ONE, LIKE_S, LIKE_S_OVER_D, OVER_SPREAD, S_SOMEWHERE, NEAR_ONE, _END = range(-9, 0)
-JOINS = (
+# An edit is a pattern in prefix order, of primitives' codes and of these.
+S = -1  # the subtree that it replaces
+D = -2  # a donor tree
+ONE = -3
+S_SOMEWHERE = -4  # the value of S on a random row
+NEAR_ONE = -5  # a random positive factor
+LIKE_S = -6  # such a factor, of either sign, times S on a random row
+LIKE_S_OVER_D = -7  # the same, over D on a random row
+OVER_SPREAD = -8  # a factor of either sign, over the gap between S on two random rows
+_END = -9
+
+# Each has its weight in the draw.
+_JOINS = (
     (14.0, (MUL, S, D)),
     (10.0, (DIV, S, D)),
     (3.0, (DIV, D, S)),
@@ -35,7 +32,7 @@ JOINS = (
     (1.0, (SUB, D, S)),
     (6.0, (ADD, S, MUL, LIKE_S_OVER_D, D)),
 )
-WRAPS = (
+_WRAPS = (
     (4.0, (SQUARE, S)),
     (2.0, (SQRT, S)),
     (2.0, (LOG, S)),
@@ -52,99 +49,110 @@ WRAPS = (
     (0.7, (SUB, ONE, S)),
     (0.3, (SUB, S, ONE)),
 )
-REPLACEMENTS = ((15.0, (D,)), (3.0, (S_SOMEWHERE,)))
+_REPLACEMENTS = (
+    (15.0, (D,)),
+    (3.0, (S_SOMEWHERE,)),
+)
 
-_EDITS = JOINS + WRAPS + REPLACEMENTS
-_PATTERNS = np.array([pattern + (_END,) * (6 - len(pattern)) for _, pattern in _EDITS])
-_ODDS = np.cumsum([0.0] + [weight for weight, _ in _EDITS])
-_FIRST_WRAP, _FIRST_REPLACEMENT, EDIT_COUNT = len(JOINS), len(JOINS + WRAPS), len(_EDITS)
+_EDITS = _JOINS + _WRAPS + _REPLACEMENTS
+_WIDTH = max(len(pattern) for _, pattern in _EDITS)
+_PATTERNS = np.array([pattern + (_END,) * (_WIDTH - len(pattern)) for _, pattern in _EDITS])
+_WEIGHT_BEFORE = np.cumsum([0.0] + [weight for weight, _ in _EDITS])  # [edits + 1]
+
+# The kinds of edit, each as a start and a stop among them all.
+JOIN = 0, len(_JOINS)
+WRAP = len(_JOINS), len(_JOINS + _WRAPS)
+ANY_EDIT = 0, len(_EDITS)
+
+_GROWTH_RATE = 0.3  # the chance that a small tree is joined, and again that it is wrapped
+_LARGEST_LOG_FACTOR = 1.5
+
+BLOCK, DONOR, PART, SPARE = range(4)  # the rows of `Scratch.trees`
 
 
-class Habitat(NamedTuple):
-    """What blocks must suit."""
-
-    grammar: Grammar  # its `max_size` is that of a new block
-    rows: np.ndarray  # [rows, inputs] float64, to size constants by
-    ranges: np.ndarray  # [2, inputs]
-    allowed: np.ndarray  # [primitives] bool
-
-
-class Bench(NamedTuple):
-    """Work space."""
+class Scratch(NamedTuple):
+    """Work space, as a kernel cannot allocate."""
 
     stream: Stream
     trees: np.ndarray  # [4, room] int64
-    stack: np.ndarray  # [room, 2] float64
+    stack: np.ndarray  # [room, 2] float64, for `bounds`
 
 
 @helper
-def small_block(block: np.ndarray, habitat: Habitat, bench: Bench) -> int:
-    """A variable, perhaps joined to another, perhaps wrapped."""
-    stream, spare = bench.stream, bench.trees[3]
-    block[0], size = variable(habitat, stream), 1
-    for first, stop in ((0, _FIRST_WRAP), (_FIRST_WRAP, _FIRST_REPLACEMENT)):
-        if uniform(stream) < 0.3:
-            copy_nodes(block[:size], spare)
-            spare[size] = variable(habitat, stream)
-            size = apply_edit(
-                first, stop, spare[:size], spare[size : size + 1], block, habitat, bench
-            )
+def small_tree(tree: np.ndarray, domain: Domain, scratch: Scratch) -> int:
+    """Writes a variable, perhaps joined to another, perhaps wrapped. Returns the size."""
+    stream = scratch.stream
+    spare = scratch.trees[SPARE]
+    tree[0] = variable(domain, stream)
+    size = 1
+    for kind in (JOIN, WRAP):
+        if uniform(stream) < _GROWTH_RATE:
+            copy_nodes(tree[:size], spare)
+            spare[size] = variable(domain, stream)
+            old = spare[:size]
+            donor = spare[size : size + 1]
+            size = apply_edit(kind, old, donor, tree, domain, scratch)
     return size
 
 
 @helper
-def variable(habitat: Habitat, stream: Stream) -> int:
-    return make_node(FIRST_INPUT + below(stream, habitat.grammar.inputs), 1)
+def variable(domain: Domain, stream: Stream) -> int:
+    return make_node(FIRST_INPUT + below(stream, domain.grammar.inputs), 1)
 
 
 @helper
 def apply_edit(
-    first: int,
-    stop: int,
+    kind: tuple[int, int],
     old: np.ndarray,
     donor: np.ndarray,
     new: np.ndarray,
-    habitat: Habitat,
-    bench: Bench,
+    domain: Domain,
+    scratch: Scratch,
 ) -> int:
-    """Writes one of the edits from `first` to before `stop`, drawn by their weights."""
-    draw, size = _ODDS[first] + uniform(bench.stream) * (_ODDS[stop] - _ODDS[first]), 0
-    while _ODDS[first + 1] < draw:
-        first += 1
-    for symbol in _PATTERNS[first]:
-        if symbol == S or symbol == D:  # noqa: SIM109
-            size += copy_nodes(old if symbol == S else donor, new[size:])
-        elif symbol != _END:
-            new[size] = (
-                symbol
-                if symbol >= 0
-                else make_constant(_constant(symbol, old, donor, habitat, bench))
-            )
+    """Writes `old` under an edit of this kind, drawn by weight, to `new`. Returns the size."""
+    edit, stop = kind
+    total_weight = _WEIGHT_BEFORE[stop] - _WEIGHT_BEFORE[edit]
+    draw = _WEIGHT_BEFORE[edit] + uniform(scratch.stream) * total_weight
+    while _WEIGHT_BEFORE[edit + 1] < draw:
+        edit += 1
+
+    size = 0
+    for symbol in _PATTERNS[edit]:
+        if symbol == S:
+            size += copy_nodes(old, new[size:])
+        elif symbol == D:
+            size += copy_nodes(donor, new[size:])
+        elif symbol >= 0:
+            new[size] = symbol
             size += 1
-    fill_spans(new[:size], habitat.grammar.arities)
+        elif symbol != _END:
+            new[size] = make_constant(_constant(symbol, old, donor, domain, scratch))
+            size += 1
+    fill_spans(new[:size], domain.grammar.arities)
     return size
 
 
 @helper
 def _constant(
-    kind: int, old: np.ndarray, donor: np.ndarray, habitat: Habitat, bench: Bench
+    symbol: int, old: np.ndarray, donor: np.ndarray, domain: Domain, scratch: Scratch
 ) -> float:
-    if kind == ONE:
+    if symbol == ONE:
         return 1.0
-    stream, here = bench.stream, _value_somewhere(old, habitat, bench)
-    if kind == S_SOMEWHERE:
+    here = _value_somewhere(old, domain, scratch)
+    if symbol == S_SOMEWHERE:
         return here
-    factor = math.copysign(math.exp(1.5 * signed(stream)), signed(stream))
-    if kind == LIKE_S:
+    near_one = math.exp(_LARGEST_LOG_FACTOR * signed(scratch.stream))
+    factor = math.copysign(near_one, signed(scratch.stream))
+    if symbol == LIKE_S:
         return factor * here
-    if kind == LIKE_S_OVER_D:
-        return factor * here / _value_somewhere(donor, habitat, bench)
-    if kind == OVER_SPREAD:
-        return factor / abs(here - _value_somewhere(old, habitat, bench))
-    return abs(factor)
+    if symbol == LIKE_S_OVER_D:
+        return factor * here / _value_somewhere(donor, domain, scratch)
+    if symbol == OVER_SPREAD:
+        return factor / abs(here - _value_somewhere(old, domain, scratch))
+    return near_one
 
 
 @helper
-def _value_somewhere(tree: np.ndarray, habitat: Habitat, bench: Bench) -> float:
-    row = habitat.rows[below(bench.stream, len(habitat.rows))]
-    return bounds(tree, row, row, bench.stack)[0]
+def _value_somewhere(tree: np.ndarray, domain: Domain, scratch: Scratch) -> float:
+    row = domain.rows[below(scratch.stream, len(domain.rows))]
+    return bounds(tree, row, row, scratch.stack).low

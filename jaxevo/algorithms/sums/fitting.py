@@ -1,22 +1,29 @@
-"""On the host, in float64: fitting the weights of a sum, pruning it and tuning its constants."""
+"""On the host, in float64: a sum of terms, fitting its weights and pruning it."""
 
 import dataclasses
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
 import numpy as np
 
-from jaxevo.algorithms.sums.moves import SPIKE, Geometry
+from jaxevo.algorithms.sums.goals import Goal
+from jaxevo.algorithms.sums.moves import Geometry
 from jaxevo.schema import saved_as
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.newton import fit_linear
-from jaxevo.tables.real import RealTable, padded_rows, tree_inputs
-from jaxevo.tables.sampling import Sample
+from jaxevo.tables.real import padded_rows
 from jaxevo.trees.expression.algebra import ADD, MUL
-from jaxevo.trees.expression.symbols import Symbols, fold
+from jaxevo.trees.expression.symbols import Symbols
 
 MAX_TERMS = 32
+NODES_TO_ADD_A_TERM = 3  # the +, the weight and the ×
+
+_LEAST_ERROR_LEFT = 0.1  # the share that an estimate leaves, where a parabola stands for the loss
+_LARGEST_WORTH = 1e15  # its square must stay within float32
+_SPIKE = 0.3  # a block with more than this share of its variance in one row would fit only that row
+# With few or heavy rows even a plain variable would be a spike, so a row may also hold this many
+# times its share of the weight.
+_SPIKE_BY_WEIGHT = 10
 
 
 def prior_for(loss: Loss) -> float:
@@ -26,48 +33,14 @@ def prior_for(loss: Loss) -> float:
 
 @saved_as("term", "symbols", "nodes", "column", "mean", "spread", "size")
 class Term(NamedTuple):
+    """A block that has been taken into a sum."""
+
     symbols: Symbols
     nodes: np.ndarray  # the same, as breeding reads it
     column: np.ndarray  # [rows] its values, less `mean`, over `spread`
     mean: float
     spread: float
     size: int  # the nodes that it adds to the printed formula, with its weight and its sign
-
-
-@saved_as("goal", "columns", "y", "weights", "loss", "evidence", "floor")
-@dataclasses.dataclass(frozen=True, eq=False)
-class Goal:
-    """One column to fit."""
-
-    columns: np.ndarray  # [inputs, rows]
-    y: np.ndarray  # [rows]
-    weights: np.ndarray  # [rows], which sum to 1
-    loss: Loss
-    evidence: int  # the observations that the rows stand for
-    floor: float  # an error that counts as none
-
-    @functools.cached_property
-    def on_device(self) -> jax.Array:
-        """Its inputs, as the interpreters read them."""
-        return jax.device_put(tree_inputs(self.columns, self.columns.T.shape))
-
-    def values(self, symbols: Symbols) -> np.ndarray:
-        return fold(symbols, lambda column: self.columns[column], np.asarray, _apply)[0]
-
-    def misfit(self, error: Any) -> Any:
-        return self.loss.misfit(self.evidence, np.maximum(error, self.floor))
-
-
-def goals_for(table: RealTable, sample: Sample) -> list[Goal]:
-    """One for each output."""
-    rows, weights, evidence = sample
-    columns = np.ascontiguousarray(table.formula_scaling.apply(table.x[rows]).T)
-    floor = 0.01 * table.loss.exact * (table.baseline or 1) / table.y.shape[1]
-    return [Goal(columns, y[rows], weights, table.loss, evidence, floor) for y in table.scaled_y.T]
-
-
-def _apply(primitive: Any, arguments: list[np.ndarray]) -> np.ndarray:
-    return primitive.apply(np, *arguments)
 
 
 @saved_as(
@@ -80,7 +53,7 @@ class Sum:
     goal: Goal
     terms: tuple[Term, ...]
     coefficients: np.ndarray  # [1 + terms]
-    error: float
+    error: float  # the mean loss
     outputs: np.ndarray  # [rows]
     # The last weighted least-squares problem of the fit:
     row_weights: np.ndarray  # [rows]
@@ -89,6 +62,7 @@ class Sum:
 
     @functools.cached_property
     def sizes(self) -> np.ndarray:
+        """[terms]"""
         return np.array([term.size for term in self.terms], np.int64)
 
     @functools.cached_property
@@ -107,58 +81,81 @@ class Sum:
         """Lower is better."""
         return self.misfit + penalty * self.size
 
-    def misfit_after(self, growth: np.ndarray) -> np.ndarray:
-        """An estimate, for a change that multiplies the squared residual by `growth`."""
+    def misfit_after(self, ratio: np.ndarray) -> np.ndarray:
+        """An estimate, for a change that multiplies the squared residual by `ratio`."""
         if not self.goal.loss.steps:  # least squares
-            return self.goal.misfit(self.error * growth)
-        change = self.squared_residual * (growth - 1) / 2
-        return self.goal.misfit(np.maximum(self.error + change, 0.1 * self.error))
+            return self.goal.misfit(self.error * ratio)
+        change = self.squared_residual * (ratio - 1) / 2
+        return self.goal.misfit(np.maximum(self.error + change, _LEAST_ERROR_LEFT * self.error))
 
     @functools.cached_property
-    def losses_without(self) -> np.ndarray:
-        """[terms] the rise in misfit if each were dropped."""
+    def earnings(self) -> np.ndarray:
+        """[terms] the rise in misfit if each were dropped, for each of its nodes."""
         rise = self.coefficients[1:] ** 2 / np.diag(self.inverse)[1:]
-        return self.misfit_after(1 + rise / self.squared_residual) - self.misfit
+        misfits = self.misfit_after(1 + rise / self.squared_residual)
+        return (misfits - self.misfit) / self.sizes
 
     @functools.cached_property
     def geometry(self) -> Geometry:
-        count, used, rows = len(self.terms), len(self.residual), padded_rows(len(self.residual))
-        total, length = self.row_weights.sum(), np.sqrt(self.squared_residual)
-        roots = np.sqrt(self.row_weights)
-        shapes = rows, (MAX_TERMS, rows), rows, (MAX_TERMS, MAX_TERMS), MAX_TERMS, rows
-        geometry = Geometry(*(np.zeros(shape, np.float32) for shape in shapes))
-        geometry.root_weights[:used] = roots / np.sqrt(total)
-        geometry.residual[:used] = roots * self.residual / length
-        # With few or heavy rows, even a plain variable has much of its variance in one of them.
-        geometry.most_in_a_row[:used] = np.maximum(SPIKE, 10 * self.row_weights / total)
-        if count:
-            columns = np.array([term.column for term in self.terms])
-            centred = (columns - (columns @ self.row_weights / total)[:, None]) * roots
-            # The inverse of the centred terms' normal matrix is factor × factor.T.
-            strengths, axes = np.linalg.eigh(self.inverse[1:, 1:])
-            factor = axes * np.sqrt(strengths.clip(1e-30))
-            norms = np.linalg.norm(factor, axis=1)
-            geometry.basis[:count, :used] = factor.T @ centred
-            geometry.own[:count, :count] = factor / norms[:, None]
-            geometry.worth[:count] = (self.coefficients[1:] / norms / length).clip(-1e15, 1e15)
+        """What `Moves` needs to know of it."""
+        count = len(self.terms)
+        rows = len(self.residual)
+        total_weight = self.row_weights.sum()
+        root_weights = np.sqrt(self.row_weights)
+        length = np.sqrt(self.squared_residual)
+
+        geometry = _zero_geometry(padded_rows(rows))
+        geometry.root_weights[:rows] = root_weights / np.sqrt(total_weight)
+        geometry.residual[:rows] = root_weights * self.residual / length
+        by_weight = _SPIKE_BY_WEIGHT * self.row_weights / total_weight
+        geometry.most_in_a_row[:rows] = np.maximum(_SPIKE, by_weight)
+        if not count:
+            return geometry
+
+        columns = np.array([term.column for term in self.terms])
+        means = columns @ self.row_weights / total_weight
+        centred = (columns - means[:, None]) * root_weights
+        # The inverse of the centred terms' normal matrix is factor × factor.T.
+        eigenvalues, eigenvectors = np.linalg.eigh(self.inverse[1:, 1:])
+        factor = eigenvectors * np.sqrt(eigenvalues.clip(1e-30))
+        norms = np.linalg.norm(factor, axis=1)
+        worth = self.coefficients[1:] / norms / length
+        geometry.basis[:count, :rows] = factor.T @ centred
+        geometry.own_axes[:count, :count] = factor / norms[:, None]
+        geometry.worth[:count] = worth.clip(-_LARGEST_WORTH, _LARGEST_WORTH)
         return geometry
 
     def symbols(self) -> Symbols:
+        """As one expression, with the terms' means and spreads folded into its weights."""
         slopes = self.coefficients[1:] / [term.spread for term in self.terms]
-        total: Symbols = (
-            float(self.coefficients[0] - slopes @ [term.mean for term in self.terms]),
-        )
+        intercept = self.coefficients[0] - slopes @ [term.mean for term in self.terms]
+        total: Symbols = (float(intercept),)
         for slope, term in zip(slopes.tolist(), self.terms, strict=True):
             total = (ADD, *total, MUL, slope, *term.symbols)
         return total
 
 
+def _zero_geometry(rows: int) -> Geometry:
+    return Geometry(
+        root_weights=np.zeros(rows, np.float32),
+        basis=np.zeros((MAX_TERMS, rows), np.float32),
+        residual=np.zeros(rows, np.float32),
+        own_axes=np.zeros((MAX_TERMS, MAX_TERMS), np.float32),
+        worth=np.zeros(MAX_TERMS, np.float32),
+        most_in_a_row=np.zeros(rows, np.float32),
+    )
+
+
+def design_of(goal: Goal, terms: tuple[Term, ...]) -> np.ndarray:
+    """[1 + terms, rows], with ones for the constant."""
+    return np.array([np.ones(len(goal.y)), *(term.column for term in terms)])
+
+
 def fit(goal: Goal, terms: tuple[Term, ...], near: np.ndarray | None = None) -> Sum:
     """Least squares or, for another loss, Newton's method from the outputs of a nearby sum."""
-    design = np.array([np.ones(len(goal.y)), *(term.column for term in terms)])
     found = fit_linear(
         goal.loss,
-        design,
+        design_of(goal, terms),
         goal.y,
         goal.weights,
         ridge=prior_for(goal.loss) / goal.evidence,
@@ -171,12 +168,12 @@ def fit(goal: Goal, terms: tuple[Term, ...], near: np.ndarray | None = None) -> 
 def pruned(total: Sum, penalty: float, max_size: int) -> Sum:
     """Drops the term that earns least for its size, while that pays or the sum is too large."""
     while total.terms:
-        earnings = total.losses_without / total.sizes
-        weakest = int(earnings.argmin())
+        weakest = int(total.earnings.argmin())
         fits = total.size <= max_size and len(total.terms) <= MAX_TERMS
-        if fits and earnings[weakest] > penalty:
+        if fits and total.earnings[weakest] > penalty:
             break
-        smaller = fit(total.goal, total.terms[:weakest] + total.terms[weakest + 1 :], total.outputs)
+        others = total.terms[:weakest] + total.terms[weakest + 1 :]
+        smaller = fit(total.goal, others, near=total.outputs)
         if fits and smaller.score(penalty) > total.score(penalty):
             break
         total = smaller

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.algorithms.sums.fitting import Goal, Sum, fit, goals_for
+from jaxevo.algorithms.sums.fitting import Sum, fit
+from jaxevo.algorithms.sums.goals import Goal, goals_for
 from jaxevo.algorithms.sums.terms import make_term
 from jaxevo.core.population import Models
 from jaxevo.core.scores import Scores
