@@ -129,7 +129,7 @@ def test_an_error_before_any_work_offers_none(monkeypatch):
 @pytest.mark.parametrize(
     ("algorithm", "problem", "owner", "step"),
     [
-        (LearningGP(population=50), PARITY, LearningGP, "_sprouts"),
+        (LearningGP(population=50), PARITY, LearningGP, "_mutations"),
         (SumOfBlocks(), TABLE, Search, "propose"),
     ],
 )

@@ -75,7 +75,7 @@ def _checksum(function: NamedFunction) -> str:
     """Its name and Python form may stay as they were while it changes."""
     rng = np.random.default_rng(0)
     shape = function.arity, _CHECKED_VALUES
-    if getattr(function, "boolean", False):
+    if function.boolean:
         values = function.function(*rng.integers(2**32, size=shape, dtype=np.uint32))
         return f"{zlib.crc32(np.asarray(values, np.uint32).tobytes()):08x}"
     with np.errstate(all="ignore"):
