@@ -130,13 +130,20 @@ class Networks(Models):
 
     def pad(self, members: np.ndarray, slots: int, tiles: int, width: int) -> PaddedNetworks:
         members = check_padding(members, self.slots(), slots, tiles, width)
-        task, choice = self.task, len(self.activations) > 1
+        task = self.task
+        has_choice = len(self.activations) > 1
         columns = 1 + task.inputs + slots + self.memory(slots)
         weights = memory.empty((tiles, task.outputs + slots, columns, width), np.float32)
-        kinds = memory.empty((tiles * choice, slots, width), np.int32)
+        kinds = memory.empty((tiles if has_choice else 0, slots, width), np.int32)
         packing.pack(self.genomes, members, weights, kinds)
-        fixed = task.outputs, self.genomes.recurrent, self.activations, output_activation(task)
-        return PaddedNetworks(weights, kinds if choice else None, *fixed)
+        return PaddedNetworks(
+            weights,
+            kinds if has_choice else None,
+            outputs=task.outputs,
+            recurrent=self.genomes.recurrent,
+            activations=self.activations,
+            output_activation=output_activation(task),
+        )
 
     def score_table(self, table: Table, backend: Backend) -> Scores:
         self.check_table(table)
