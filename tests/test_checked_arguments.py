@@ -280,6 +280,26 @@ def calls(rng):
         wrong = [scores(COUNT - 1), scores(COUNT * 1000), scores(COUNT, more)]
         return functools.partial(algorithm.advance, state), {"scores": (scores(COUNT), wrong)}
 
+    def vary(method, models, strangers):
+        plans = [
+            None,
+            *(parts.Plan(wrong) for wrong in mothers),
+            *(parts.Plan(members, fathers=wrong) for wrong in fathers),
+            *(parts.Plan(members, better=wrong, worse=members) for wrong in fathers),
+            *(parts.Plan(members, twins=wrong) for wrong in lengths),
+        ]
+        twins = np.ones(COUNT, bool)  # even the first, which has no child before it
+        plan = parts.Plan(members, members[::-1], twins=twins, better=members, worse=members)
+        return method.vary, {
+            "rng": generator,
+            "parents": (models, [strangers]),
+            "plan": (plan, plans),
+        }
+
+    class Cloning(parts.Selection):
+        def plan(self, rng, models, scores):
+            return parts.Plan(np.arange(len(models)))
+
     nndt, neat = NNDT(population=COUNT), NEAT(population=COUNT)
     return {
         "best_first": (
@@ -298,6 +318,17 @@ def calls(rng):
                 "count": (5, [-1, 2.5, None]),
             },
         ),
+        "lexicase": (
+            parts.lexicase,
+            {
+                "rng": generator,
+                "case_errors": (numbers[:, None], [None, numbers, np.ones((3, 0)), [["a"]]]),
+                "count": (5, [-1, 2.5, None]),
+            },
+        ),
+        "Plan, for networks": vary(nndt, networks, trees),
+        "Plan, for trees": vary(GP(), trees, networks),
+        "Selection": (Cloning, {"method": (nndt, [NNDT, None, LearningGP()])}),
         "merit": (
             parts.merit,
             {"fitness": (numbers, not_numbers), "known_range": ((0, 1), [(1, 0), (0, np.inf), 1])},
@@ -367,7 +398,7 @@ def calls(rng):
             {
                 "genomes": (genomes, unsound),
                 "task": (TASK, [parts.Task(1, 1), parts.Task(2, 3)]),
-                "steps": (None, lengths),
+                "pool": (pool, [pool._replace(next_node=3), 1]),
             },
         ),
         "Networks": (functools.partial(parts.Networks, task=TASK), {"genomes": (genomes, unsound)}),
@@ -463,6 +494,7 @@ def test_every_name_in_parts_is_tried():
     called = {name.split(".")[0].split(",")[0] for name in calls(np.random.default_rng(0))}
     arguments = {"Forest", "NodePool", "Noise", "Recipe", "TopologyRules", "Count", "Share", "Size"}
     below = {"Models", "code_of", "seal_of", "span_of", "topology"}
+    below |= {"Archive", "BestSoFar", "Builder", "Champion"}  # which reach no kernel
     names = {name for name in parts.__all__ + topology.__all__ if not name.isupper()}
     assert names <= called | arguments | below
 

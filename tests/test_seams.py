@@ -213,7 +213,9 @@ def test_a_first_blocks_fitness_is_its_own_and_the_run_reports_one_formula():
     expected = [np.corrcoef(blocks[n](X)[:, 0], Y)[0, 1] ** 2 for n in usable]
     np.testing.assert_allclose(fitness[usable], expected, atol=1e-4)
     result = evolve(algorithm, TABLE, generations=3)
-    assert (len(usable), len(result.population), result.evaluations) == (30, 1, 3 * 256)
+    assert (len(usable), result.evaluations) == (30, 3 * 256)
+    assert result.history[-1].mean_fitness == pytest.approx(result.fitness, abs=1e-3)
+    assert len(set(map(str, result.population[:20]))) > 15
 
 
 @pytest.mark.parametrize("name", ["NNDT", "NEAT", "GP", "LearningGP", "SumOfBlocks"])

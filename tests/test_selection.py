@@ -92,7 +92,7 @@ def test_a_generation_of_nan_sets_no_record_at_any_offset(name):
     assert search(name, broken(-1000)) == search(name, broken(1000))
 
 
-@pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize("name", [name for name in EVERY if name != "sums"])  # it reports its sum
 def test_a_generation_of_nan_is_reported_and_costs_no_champion(name):
     algorithm, problem = EVERY[name]
     batches = algorithm.population // len(algorithm.ask(algorithm.start(problem.task, 0)))

@@ -165,7 +165,7 @@ class Run:
     def report(self) -> Report:
         """On the generation that is under way."""
         fitness = np.concatenate(self.fitness) if len(self.fitness) > 1 else self.fitness[0]
-        sizes = self.members().sizes
+        sizes = (self.scored if isinstance(self.algorithm, Builder) else self.members()).sizes
         finite = fitness[fitness > -np.inf]
         return Report(
             generation=len(self.history) + 1,

@@ -19,6 +19,7 @@ from jaxevo.algorithms.sums.settings import NODES_FOR_AN_OUTPUT, SumSettings
 from jaxevo.algorithms.sums.terms import TermMaker
 from jaxevo.core.algorithm import Builder, check_scores
 from jaxevo.core.model import Model
+from jaxevo.core.population import Models
 from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
 from jaxevo.host import blas
@@ -29,6 +30,7 @@ from jaxevo.tables.real import RealTable
 from jaxevo.trees.formulas import for_search
 from jaxevo.trees.genome.forest import MAX_INPUTS, Forest
 from jaxevo.trees.genome.language import Language
+from jaxevo.trees.population import Trees
 
 
 @saved_as("sum of blocks", "seed", "generation", "searches", "blocks", "formula")
@@ -112,6 +114,14 @@ class SumOfBlocks(SumSettings, Builder[SumState]):
 
     def built(self, state: SumState) -> Scores:
         return state.formula or _formula(state, state.searches[state.output].current)
+
+    def members(self, state: SumState, scored: Models) -> Trees:
+        """The latest blocks, each as a model of its own, with a straight line for each output."""
+        term_maker = state.searches[0].term_maker
+        table = term_maker.table
+        task = Task(table.x.shape[1], len(state.searches), table=table)
+        forest = Forest(state.blocks.nodes, state.blocks.roots.repeat(task.outputs))
+        return Trees(forest, term_maker.language, task, trusted=True)
 
     def details(self, state: SumState) -> dict[str, Any]:
         return {"climbs": sum(search.climbs for search in state.searches)}
