@@ -37,11 +37,15 @@ class Activation(NamedFunction):
         return LOOSE
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class _BuiltIn(Activation):
     """Its function takes the module first, and its Python form suits a whole sum as argument."""
 
     built_in: ClassVar[bool] = True
+
+    # There is one of each. It keys compiled code, and so is hashed in every generation.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
     @property
     def binding(self) -> int:

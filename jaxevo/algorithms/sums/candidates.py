@@ -9,7 +9,6 @@ from jaxevo.algorithms.sums.goals import Goal
 from jaxevo.algorithms.sums.moves import Moves
 from jaxevo.core.scores import Scores
 from jaxevo.device.backend import Backend
-from jaxevo.host import blas
 from jaxevo.tables.real import RealTable
 from jaxevo.tables.table import Table
 from jaxevo.trees.evaluation.schedules import measure_trees
@@ -34,8 +33,7 @@ class Blocks(Trees):
     def score_table(self, table: Table, backend: Backend) -> BlockScores:
         if table is not self.bred_for:
             raise ValueError("these blocks were bred for another table")
-        with blas.small_linear_algebra():
-            on_device = self.rows.on_device, self.total.geometry
-            (ratios,) = measure_trees(self.forest, self.language, Moves(), on_device, backend)
+        on_device = self.rows.on_device, self.total.geometry
+        (ratios,) = measure_trees(self.forest, self.language, Moves(), on_device, backend)
         removed = np.fmax(1 - ratios[:, 0], 0)  # nothing, for a block that cannot be used
         return BlockScores(removed, solved=np.zeros(len(self), bool), ratios=ratios)

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxevo.algorithms.sums.goals import Goal
 from jaxevo.algorithms.sums.moves import Geometry
+from jaxevo.host import blas
 from jaxevo.schema import saved_as
 from jaxevo.tables.losses import Loss
 from jaxevo.tables.newton import fit_linear
@@ -96,6 +97,7 @@ class Sum:
         return (misfits - self.misfit) / self.sizes
 
     @functools.cached_property
+    @blas.small_linear_algebra()
     def geometry(self) -> Geometry:
         """What `Moves` needs to know of it."""
         count = len(self.terms)

@@ -58,13 +58,20 @@ class Primitive(NamedFunction):
         return None
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class _BuiltIn(Primitive):
     """Its function takes the module first, so that one definition serves JAX, NumPy and SymPy."""
 
     built_in: ClassVar[bool] = True
     binding: int = dataclasses.field(default=ATOM, repr=False)
-    interval: Rule | None = dataclasses.field(default=None, repr=False, compare=False)
+    interval: Rule | None = dataclasses.field(default=None, repr=False)
+
+    # There is one of each. A language keys compiled code, and so is hashed in every generation.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __repr__(self) -> str:
+        return f"Primitive(name={self.name!r}, arity={self.arity})"
 
     def __reduce__(self) -> tuple:
         return _built_in, (self.name,)
