@@ -1,6 +1,7 @@
 """The command's arguments, and what becomes of its errors."""
 
 import argparse
+import gc
 import os
 import sys
 import warnings
@@ -32,6 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         files.check(options)
         command = options.load()  # while imports are guarded against Ctrl-C
         starting.lift_guard()
+        if arguments is None:  # the process is ours, and what it has imported will never be garbage
+            gc.freeze()
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"jaxevo: {message}", file=sys.stderr)
             return command(options)

@@ -37,15 +37,11 @@ def helper(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A helper that is compiled into its callers, for a short step that takes many arrays.
+    """A helper that is written into its callers before they are compiled. Only kernels call it.
 
-    A call passes each array as seven words, which can cost as much as the step itself.
+    That suits a step with one caller, which then costs neither a call nor a compilation of its
+    own. One that returns a slice of an array must be inlined, since there is no runtime.
     """
-    return register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-
-
-def view(function: Function) -> Function:
-    """A helper that returns a slice of an array. Without the runtime, it has to be inlined."""
     return numba.njit(inline="always")(function)
 
 

@@ -4,9 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numba
-
-from jaxevo.host.kernels import helper
+from jaxevo.host.kernels import helper, inlined
 
 
 class Interval(NamedTuple):
@@ -48,4 +46,4 @@ def _with_rule(others: RuleByCode, own_code: int, rule: Rule, arity: int) -> Rul
     def of_two(code: int, a: Interval, b: Interval) -> Interval:
         return rule(a, b) if code == own_code else others(code, a, b)
 
-    return numba.njit(inline="always")({1: of_one, 2: of_two}[arity])
+    return inlined({1: of_one, 2: of_two}[arity])

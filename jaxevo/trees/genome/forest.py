@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxevo.host import memory, threads
-from jaxevo.host.kernels import helper, kernel, prefetch, view
+from jaxevo.host.kernels import helper, inlined, kernel, prefetch
 from jaxevo.schema import saved_as
 
 # Codes. Those below CONSTANT index the run's primitives, and input i has FIRST_INPUT + i.
@@ -73,12 +73,12 @@ def make_constant(value: float) -> int:
     return (bits << _TOP_SHIFT) + CONSTANT + ONE_SPAN
 
 
-@view
+@inlined
 def subtree(nodes: np.ndarray, position: int) -> np.ndarray:
     return nodes[position : position + span_of(nodes[position])]
 
 
-@view
+@inlined
 def tree_of(forest: Forest, index: int) -> np.ndarray:
     root = forest.roots[index]
     return forest.nodes[root : root + span_of(forest.nodes[root])]
