@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxevo.host import threads
 from jaxevo.host.hash_tables import VACANT, empty_table, find_place, is_equal
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import helper, inlined, kernel
 from jaxevo.host.sizes import divide_up
 from jaxevo.networks.genome.gene_pools import DISABLED, target_of
 from jaxevo.networks.genome.genomes import Genomes, first_hidden, genes_of
@@ -191,7 +191,7 @@ def _assign(
         gaps[index] = distances[label]
 
 
-@helper
+@inlined
 def _first_within(distances: np.ndarray, species: int, limit: np.int32) -> int:
     """The first species that is closer than the limit, or `species` if none is."""
     first = species
@@ -200,7 +200,7 @@ def _first_within(distances: np.ndarray, species: int, limit: np.int32) -> int:
     return first
 
 
-@helper
+@inlined
 def _nearest(distances: np.ndarray, species: int) -> int:
     """The first of the nearest species."""
     # With the distance in its high half and the species in its low one, the least needs no branch.

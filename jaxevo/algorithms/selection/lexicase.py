@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.host import threads
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import inlined, kernel
 from jaxevo.host.sizes import divide_up
 from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek
 
@@ -94,7 +94,7 @@ def _choose(
         parents[choice] = pool.members[_any_member(left[:count], pool.ends, stream)]
 
 
-@helper
+@inlined
 def _keep_the_best(errors: np.ndarray, epsilon: float, left: np.ndarray) -> int:
     """Moves those within ε of the least error to the front, and returns how many they are.
 
@@ -110,7 +110,7 @@ def _keep_the_best(errors: np.ndarray, epsilon: float, left: np.ndarray) -> int:
     return kept
 
 
-@helper
+@inlined
 def _any_member(kinds: np.ndarray, ends: np.ndarray, stream: Stream) -> int:
     """A place in `members`, uniform over all the models of these kinds."""
     place = seen = 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxevo.algorithms.selection.species import Species
 from jaxevo.core.variation import NO_PARENT, Plan
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import inlined, kernel
 from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek, uniform
 
 _FEWEST_GUIDES = 3  # a difference is between two of a species' best third, or of this many
@@ -71,7 +71,7 @@ def _mate(
         first_child += shares[species]
 
 
-@helper
+@inlined
 def _mate_within(
     matings: Matings, members: np.ndarray, start: int, stop: int, rules: MatingRules, stream: Stream
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxevo.algorithms.sums.codes import ADD, COS, DIV, EXP, LOG, MUL, SIN, SQRT, SQUARE, SUB
 from jaxevo.algorithms.sums.domain import Domain, bounds
-from jaxevo.host.kernels import helper
+from jaxevo.host.kernels import helper, inlined
 from jaxevo.host.streams import Stream, below, signed, uniform
 from jaxevo.trees.genome.forest import FIRST_INPUT, copy_nodes, fill_spans, make_constant, make_node
 
@@ -132,7 +132,7 @@ def apply_edit(
     return size
 
 
-@helper
+@inlined
 def _constant(
     symbol: int, old: np.ndarray, donor: np.ndarray, domain: Domain, scratch: Scratch
 ) -> float:

@@ -6,7 +6,7 @@ from jaxevo.algorithms.sums.codes import ADD, DIV, LOG, MUL, SQUARE, SUB
 from jaxevo.algorithms.sums.domain import Domain, is_admissible
 from jaxevo.algorithms.sums.edits import BLOCK, Scratch, small_tree, variable
 from jaxevo.algorithms.sums.mutation import mutate
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import inlined, kernel
 from jaxevo.host.sets import add_if_new, empty_set
 from jaxevo.host.streams import below, draw_key, new_stream, seek, uniform
 from jaxevo.trees.genome.forest import (
@@ -93,7 +93,7 @@ def _propose(
         end += copy_nodes(block, blocks.nodes[end:])
 
 
-@helper
+@inlined
 def _breed(parents: Forest, terms: int, domain: Domain, scratch: Scratch) -> tuple[int, int]:
     """Writes the scratch's BLOCK. Returns its size, and the most that it may have."""
     stream = scratch.stream
@@ -114,7 +114,7 @@ def _breed(parents: Forest, terms: int, domain: Domain, scratch: Scratch) -> tup
     return size, limit
 
 
-@helper
+@inlined
 def _without_scale_and_shift(block: np.ndarray, keep_shift: bool) -> tuple[np.ndarray]:
     """Least squares will supply those. It is a tuple, since a helper cannot return a bare view."""
     while len(block) > 2:
@@ -133,7 +133,7 @@ def _without_scale_and_shift(block: np.ndarray, keep_shift: bool) -> tuple[np.nd
     return (block,)
 
 
-@helper
+@inlined
 def _has_constant_part(block: np.ndarray) -> bool:
     """Whether some primitive has only constants for its one or two arguments."""
     for position in range(len(block) - 1):
@@ -145,7 +145,7 @@ def _has_constant_part(block: np.ndarray) -> bool:
     return False
 
 
-@helper
+@inlined
 def _is_new(block: np.ndarray, logged: bool, seen: np.ndarray) -> bool:
     digest = 2 if logged else 1
     for node in block:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxevo.host import threads
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import inlined, kernel
 from jaxevo.host.sizes import divide_up
 from jaxevo.networks.genome import graph
 from jaxevo.networks.genome.gene_pools import DISABLED, is_delayed, source_of, target_of
@@ -103,7 +103,7 @@ def _transfer(
                 tile[row, column, lane] = weights[position]
 
 
-@helper
+@inlined
 def _order_hidden_nodes(
     ids: np.ndarray, hidden_from: int, slots: np.ndarray, path: np.ndarray, cursors: np.ndarray
 ) -> None:

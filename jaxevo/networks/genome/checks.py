@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.host.indices import NO_FAULT, check_kind, check_no_fault, whole_numbers
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import inlined, kernel
 from jaxevo.networks.genome import graph
 from jaxevo.networks.genome.gene_pools import (
     BIAS,
@@ -96,7 +96,7 @@ def _first_fault(genomes: Genomes, scratch: np.ndarray) -> tuple[int, int]:
     return 0, NO_FAULT
 
 
-@helper
+@inlined
 def _is_sorted(ids: np.ndarray) -> bool:
     for position in range(1, len(ids)):
         if identity(ids[position - 1]) >= identity(ids[position]):
@@ -104,7 +104,7 @@ def _is_sorted(ids: np.ndarray) -> bool:
     return True
 
 
-@helper
+@inlined
 def _has_its_nodes(genomes: Genomes, ids: np.ndarray, hidden: int) -> bool:
     """Whether the biases are those of every output in turn, and then of `hidden` named nodes."""
     nodes = 0
@@ -119,7 +119,7 @@ def _has_its_nodes(genomes: Genomes, ids: np.ndarray, hidden: int) -> bool:
     return hidden >= 0 and nodes == genomes.outputs + hidden
 
 
-@helper
+@inlined
 def _links_hold(genomes: Genomes, ids: np.ndarray) -> bool:
     """Whether each link follows its target's bias, and has a source that can send to it."""
     if not graph.is_bias(ids[0]):
@@ -141,7 +141,7 @@ def _links_hold(genomes: Genomes, ids: np.ndarray) -> bool:
     return True
 
 
-@helper
+@inlined
 def _has_cycle(ids: np.ndarray, hidden_from: int, scratch: np.ndarray) -> bool:
     """A cycle cannot climb all the way round, so it has a link to a node of no higher id."""
     for gene in ids:

@@ -5,7 +5,7 @@ An edit takes the genome's whole room and its count of genes, and returns the ne
 
 import numpy as np
 
-from jaxevo.host.kernels import helper
+from jaxevo.host.kernels import helper, inlined
 from jaxevo.networks.genome.gene_pools import (
     BIAS,
     NOT_FOUND,
@@ -82,7 +82,7 @@ def closes_cycle(ids: np.ndarray, link: int, first_hidden: int, seen: np.ndarray
     return False
 
 
-@helper
+@inlined
 def _holds(nodes: np.ndarray, wanted: int) -> bool:
     matches = 0
     for node in nodes:
@@ -143,7 +143,7 @@ def prune(ids: np.ndarray, weights: np.ndarray, count: int, first_hidden: int) -
     return count
 
 
-@helper
+@inlined
 def _is_orphan(ids: np.ndarray, position: int) -> bool:
     """A link from the node to itself does not count."""
     node = target_of(ids[position])

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxevo.core.variation import NO_PARENT
 from jaxevo.host import threads
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import helper, inlined, kernel
 from jaxevo.host.streams import Stream, draw_key, new_stream, seek, uniform
 from jaxevo.networks.genome import graph
 from jaxevo.networks.genome.gene_pools import NOT_FOUND, find, identity, source_of, target_of
@@ -107,7 +107,7 @@ def _wins_toss(stream: Stream, twin: bool) -> bool:
     return (uniform(stream) < 0.5) != twin
 
 
-@helper
+@inlined
 def _unite(
     mother: Genes, father: Genes, child: Genes, groups: np.ndarray, twin: bool, stream: Stream
 ) -> int:
@@ -133,7 +133,7 @@ def _unite(
     return count
 
 
-@helper
+@inlined
 def _group_at_unshared_nodes(ids: np.ndarray, groups: np.ndarray, hidden_from: int) -> None:
     """Union-find: joins each unshared link to the biases of its unshared ends."""
     for position in range(len(ids)):
@@ -156,7 +156,7 @@ def _leader(groups: np.ndarray, position: int) -> int:
     return position
 
 
-@helper
+@inlined
 def _keep_own_groups(
     ids: np.ndarray,
     weights: np.ndarray,
@@ -181,7 +181,7 @@ def _keep_own_groups(
     return kept
 
 
-@helper
+@inlined
 def _break_cycles(
     ids: np.ndarray,
     weights: np.ndarray,

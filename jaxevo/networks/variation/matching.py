@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxevo.host import memory, threads
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import inlined, kernel
 from jaxevo.host.streams import Stream, draw_key, new_stream, seek, uniform
 from jaxevo.networks.genome.gene_pools import DISABLED, is_disabled, walk_to
 from jaxevo.networks.genome.genomes import Genes, Genomes, genes_of
@@ -84,7 +84,7 @@ def _blend(
             _inherit(genes_of(children, index), father, averaged, disable_rate, stream)
 
 
-@helper
+@inlined
 def _inherit(
     child: Genes, father: Genes, averaged: bool, disable_rate: float, stream: Stream
 ) -> None:
@@ -103,7 +103,7 @@ def _inherit(
             ids[position] = gene | DISABLED if stays_disabled else gene & ~DISABLED
 
 
-@helper
+@inlined
 def _zero_or_one(stream: Stream) -> float:
     """A toss as a number, since a branch on it would be mispredicted half the time."""
     return 1.0 if uniform(stream) < 0.5 else 0.0

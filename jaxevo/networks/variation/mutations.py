@@ -156,7 +156,7 @@ def _random_source(genomes: Genomes, ids: np.ndarray, hidden: int, stream: Strea
     return graph.nth_node(ids, genomes.outputs + n - genomes.inputs)
 
 
-@helper
+@inlined
 def _weights_of_halves(
     weight: float, split: int, new_weight: float, stream: Stream
 ) -> tuple[float, float]:
@@ -174,7 +174,7 @@ def _has_room(genomes: Genomes, index: int) -> bool:
     return genomes.counts[index] + ROOM_TO_GROW <= room
 
 
-@helper
+@inlined
 def _is_complete(ids: np.ndarray, inputs: int, nodes: int, hidden: int, delayed: bool) -> bool:
     """Whether the genome has all the delayed links that it can have, or all the ordinary ones."""
     delays = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.host import threads
-from jaxevo.host.kernels import helper, kernel
+from jaxevo.host.kernels import helper, inlined, kernel
 from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek, uniform
 from jaxevo.networks.genome import graph
 from jaxevo.networks.genome.gene_pools import UNNAMED, NodePool, register_splits
@@ -169,7 +169,7 @@ def _mutate(
             delete_node(genomes, index, stream)
 
 
-@helper
+@inlined
 def _draw_mutation(chances: tuple[float, float, float, float], stream: Stream) -> int:
     draw = uniform(stream)
     for mutation in range(ADD_NODE, DELETE_NODE):
