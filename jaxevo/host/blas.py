@@ -18,16 +18,24 @@ def one_thread() -> Iterator[None]:
     If each restored what it found, two fits that overlap would leave it at one for good. Nor can
     the last to leave lift it, as some libraries obey only the thread that set it.
     """
-    with contextlib.ExitStack() as stack:
-        if _limiting.acquire(blocking=False):
-            stack.callback(_limiting.release)
-            stack.enter_context(_libraries().limit(limits=1))
+    if not _limiting.acquire(blocking=False):
         yield
+        return
+    counts = []
+    try:
+        for library in _libraries():  # threadpoolctl's own `limit` takes three times as long
+            counts.append(library.num_threads)
+            library.set_num_threads(1)
+        yield
+    finally:
+        for library, count in zip(_libraries(), counts, strict=False):
+            library.set_num_threads(count)
+        _limiting.release()
 
 
 @functools.cache
-def _libraries() -> threadpoolctl.ThreadpoolController:
-    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+def _libraries() -> list[threadpoolctl.LibController]:
+    return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextlib.contextmanager

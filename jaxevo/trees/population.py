@@ -226,6 +226,8 @@ class Trees(Models):
         return Trees(forest, self.language, self.task, trusted=True)
 
     def _of_output(self, output: int) -> Forest:
+        if self.task.outputs == 1:
+            return self.forest
         return select(self.forest, np.s_[output :: self.task.outputs])
 
     def _measure(
@@ -246,6 +248,8 @@ class Trees(Models):
 
     def _fitted(self, forest: Forest, table: Table) -> "Trees":
         real = table if isinstance(table, RealTable) else None
+        if forest is self.forest and type(self) is Trees and self._scaled_to is real:
+            return self  # which may know its sizes already
         return Trees(forest, self.language, self.task, table=real, trusted=True)
 
 
