@@ -92,10 +92,10 @@ def test_a_child_too_long_for_its_span_is_discarded():
     parents, rng = mgg.Residents.of(forest_of([chain, chain]), 2), np.random.default_rng(0)
     new_subtrees = growth.new_subtrees(rng, np.ones(50, bool), language.grammar, 0)
     pairs, rules = (np.zeros(50, int), np.ones(50, int)), BlockRules(0.0, False)
-    brood = breed(rng, parents, np.zeros(2, int), pairs, new_subtrees, language.grammar, rules)
-    assert 0 < brood.discarded.sum() < 50
-    for root, size in zip(brood.forest.roots, sizes_of(brood.forest), strict=True):
-        assert (brood.forest.nodes[root : root + size - 1] >> 16 == np.arange(size, 1, -1)).all()
+    children = breed(rng, parents, np.zeros(2, int), pairs, new_subtrees, language.grammar, rules)
+    assert 0 < children.discarded.sum() < 50
+    for root, size in zip(children.forest.roots, sizes_of(children.forest), strict=True):
+        assert (children.forest.nodes[root : root + size - 1] >> 16 == np.arange(size, 1, -1)).all()
 
 
 def bred(recipient, donor, blocks, rules=PAPER, new_subtree=None):
@@ -104,10 +104,12 @@ def bred(recipient, donor, blocks, rules=PAPER, new_subtree=None):
     new_subtrees = growth.spread(plain.write([new_subtree or A] * 300, GATES), np.full(300, True))
     new_subtrees.roots[:] = new_subtrees.roots if new_subtree else growth.NO_SUBTREE
     pairs, rng = (np.zeros(300, int), np.ones(300, int)), np.random.default_rng(0)
-    brood = breed(rng, parents, np.array(blocks), pairs, new_subtrees, GATES.grammar, rules)
+    children = breed(rng, parents, np.array(blocks), pairs, new_subtrees, GATES.grammar, rules)
     return {
         (child, *(list(plain.subtrees(child))[b] if b != NO_BLOCK else None for b in carried))
-        for child, carried in zip(plain.read_all(brood.forest, GATES), brood.carried, strict=True)
+        for child, carried in zip(
+            plain.read_all(children.forest, GATES), children.carried, strict=True
+        )
     }
 
 
@@ -152,7 +154,7 @@ def test_a_protected_block_survives_any_crossover_and_mutation(join):
     blocks = rng.integers(-1, sizes_of(forest))
     pairs = tuple(rng.integers(count, size=(2, count)))
     new_subtrees = growth.new_subtrees(rng, rng.random(count) < 0.7, GATES.grammar, 3)
-    brood = breed(
+    children = breed(
         rng,
         mgg.Residents.of(forest, count),
         blocks,
@@ -162,15 +164,15 @@ def test_a_protected_block_survives_any_crossover_and_mutation(join):
         BlockRules(1.0, join),
     )
     parents = [list(plain.subtrees(tree)) for tree in plain.read_all(forest, GATES)]
-    assert 0 < brood.discarded.sum() < count / 2
-    for n, child in enumerate(plain.read_all(brood.forest, GATES)):
+    assert 0 < children.discarded.sum() < count / 2
+    for n, child in enumerate(plain.read_all(children.forest, GATES)):
         parts = list(plain.subtrees(child))
-        assert len(parts) <= (1 if brood.discarded[n] else GATES.max_size)
+        assert len(parts) <= (1 if children.discarded[n] else GATES.max_size)
         for side in (0, 1):
-            parent, carried = pairs[side][n], brood.carried[n, side]
+            parent, carried = pairs[side][n], children.carried[n, side]
             if carried != NO_BLOCK:
                 assert parts[carried] == parents[parent][blocks[parent]]
-            elif blocks[parent] != NO_BLOCK and not brood.discarded[n]:
+            elif blocks[parent] != NO_BLOCK and not children.discarded[n]:
                 # Only a recipient with no free node, which is a chain above its block, is lost.
                 assert (side, join) == (0, False)
                 assert all(part[0] == "not" for part in parents[parent][: blocks[parent]])

@@ -17,7 +17,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-ROUNDS = 7  # at least
+ROUNDS = 5  # at least
 SECONDS = 3  # for each cell, at least
 Cell = tuple[str, str, int]  # a case, a method and a population
 

@@ -21,7 +21,7 @@ from jaxevo.core.task import Task
 from jaxevo.core.variation import NO_PARENT, Plan
 from jaxevo.host.streams import generator
 from jaxevo.schema import saved_as
-from jaxevo.settings import Between, Count, PopulationSize, Share, with_inherited_args
+from jaxevo.settings import Between, Count, PopulationSize, Share, is_built_in, with_inherited_args
 from jaxevo.trees.genome.forest import select
 from jaxevo.trees.operator import TreeVariation
 from jaxevo.trees.population import Trees
@@ -93,7 +93,8 @@ class GP(TreeSettings, LearningSettings, Method[GPState]):
 
     def first_population(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> Trees:
         forest, language = self.first_trees(task, seed, champions, _BOOLEAN_MAX_SIZE)
-        return Trees(forest, language, task, training=self.training_for(task, generation=0))
+        training = self.training_for(task, generation=0)
+        return Trees(forest, language, task, training=training, trusted=is_built_in(self))
 
     def start(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> GPState:
         return GPState(seed, evaluations=0, trees=self.first_population(task, seed, champions))

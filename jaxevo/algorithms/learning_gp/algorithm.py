@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from jaxevo.algorithms.learning_gp import library
-from jaxevo.algorithms.learning_gp.breeding import BlockRules, Brood, breed, replace_blocks
+from jaxevo.algorithms.learning_gp.breeding import BlockRules, Children, breed, replace_blocks
 from jaxevo.algorithms.learning_gp.cost import LearningCost
 from jaxevo.algorithms.learning_gp.library import Library
 from jaxevo.algorithms.learning_gp.settings import LearningGPSettings
@@ -22,7 +22,7 @@ from jaxevo.core.scores import Scores
 from jaxevo.core.task import Task
 from jaxevo.host.streams import generator
 from jaxevo.schema import saved_as
-from jaxevo.settings import with_inherited_args
+from jaxevo.settings import is_built_in, with_inherited_args
 from jaxevo.trees.genome import growth
 from jaxevo.trees.genome.forest import Forest, select, sizes_of, span_of
 from jaxevo.trees.genome.language import Grammar, Language
@@ -40,7 +40,7 @@ class Population(NamedTuple):
     residents: mgg.Residents
     traits: Traits  # of the residents
     parents: mgg.Pairs
-    children: Brood
+    children: Children
 
 
 def _unspent(state: "LearningState") -> "LearningState":
@@ -91,6 +91,7 @@ class LearningGP(LearningGPSettings, Algorithm[LearningState]):
             task,
             learns=np.arange(self.population) < round(self.learners * self.population),
             fingerprints=self.reject_duplicates or known is not None,
+            trusted=is_built_in(self),
         )
         cost = LearningCost(variance=self.cost_variance or math.inf)
         return LearningState(seed, 0, trees, population=None, cost=cost, library=known)

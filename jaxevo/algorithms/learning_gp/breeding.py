@@ -37,7 +37,7 @@ _ROOM_FOR_JOINS = 2 * MAX_ARITY  # crossover and mutation may each add a root an
 
 
 @saved_as("children", "forest", "carried", "discarded")
-class Brood(NamedTuple):
+class Children(NamedTuple):
     """B children, and what they carry."""
 
     forest: Forest
@@ -60,7 +60,7 @@ def breed(
     new_subtrees: Forest,
     grammar: Grammar,
     rules: BlockRules,
-) -> Brood:
+) -> Children:
     """Returns new trees, one for each recipient and donor. The parents do not change.
 
     `blocks` is where each parent's block begins. A child's tree in `new_subtrees` is its mutation,
@@ -76,7 +76,7 @@ def breed(
         spare=_ROOM_FOR_JOINS,
         most=grammar.max_size,
     )
-    brood = Brood(forest, np.empty((count, 2), np.int64), np.empty(count, bool))
+    children = Children(forest, np.empty((count, 2), np.int64), np.empty(count, bool))
     # A cross may be over the limit, if its mutation then brings it back.
     largest_cross = min(2 * grammar.max_size + MAX_ARITY, MAX_SIZE)
     threads.run_kernel(
@@ -86,14 +86,14 @@ def breed(
         recipients,
         donors,
         new_subtrees,
-        brood,
+        children,
         grammar,
         rules,
         draw_key(rng),
         count=count,
         scratch=lambda: (new_stream(), np.empty(largest_cross, np.int64)),
     )
-    return brood
+    return children
 
 
 @kernel
@@ -103,7 +103,7 @@ def _breed(
     recipients: np.ndarray,
     donors: np.ndarray,
     new_subtrees: Forest,
-    brood: Brood,
+    children: Children,
     grammar: Grammar,
     rules: BlockRules,
     key: int,
@@ -112,14 +112,14 @@ def _breed(
     stream: Stream,
     crossed: np.ndarray,
 ) -> None:
-    end = brood.forest.roots[start]  # each child follows the one before, to leave no gap
+    end = children.forest.roots[start]  # each child follows the one before, to leave no gap
     for index in range(start, stop):
         fetch_ahead(parents, recipients, index)
         fetch_ahead(parents, donors, index)
         seek(stream, key, index)
         recipient = tree_of(parents, recipients[index])
         donor = tree_of(parents, donors[index])
-        carried = brood.carried[index]
+        carried = children.carried[index]
         carried[_RECIPIENTS_BLOCK] = blocks[recipients[index]]
         carried[_DONORS_BLOCK] = NO_BLOCK
 
@@ -128,7 +128,7 @@ def _breed(
         part = subtree(donor, blocks[donors[index]] if gives_block else below(stream, len(donor)))
         protect = uniform(stream) < rules.protection
         mutates = new_subtrees.roots[index] != NO_SUBTREE
-        child = brood.forest.nodes[end : end + grammar.max_size]
+        child = children.forest.nodes[end : end + grammar.max_size]
 
         cross = crossed if mutates else child
         size, place = _crossover(recipient, part, cross, carried, protect, rules, grammar, stream)
@@ -138,10 +138,10 @@ def _breed(
             part = tree_of(new_subtrees, index)
             size = _mutation(cross[:size], part, child, carried, protect, rules, grammar, stream)
 
-        brood.discarded[index] = size > grammar.max_size
-        if brood.discarded[index]:
+        children.discarded[index] = size > grammar.max_size
+        if children.discarded[index]:
             size = _discard(child, carried)
-        brood.forest.roots[index] = end
+        children.forest.roots[index] = end
         end += size
 
 
