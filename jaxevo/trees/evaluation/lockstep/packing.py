@@ -129,7 +129,7 @@ def _first_fields(node: int, second_argument: int, first_input: int) -> int:
 
 def root_rows(chunk: Chunk) -> np.ndarray:
     """The row of the interpreter's values that holds each member's root, padded to a few sizes."""
-    rows = (chunk.starts[:-1, None] * chunk.width + np.arange(chunk.width)).astype(np.int32)
+    rows = chunk.starts[:-1, None] * chunk.width + np.arange(chunk.width)
     padded = np.zeros(round_up(rows.size, least=chunk.width, factor=8), np.int32)
     padded[: rows.size] = rows.ravel()
     return padded
