@@ -98,6 +98,8 @@ def values_of(settings: Any) -> dict[str, Any]:
 
 def with_inherited_args(kind: Kind) -> Kind:
     """Ends a class's docstring with the Args of its bases too, so that `help` shows them all."""
+    # `help` begins with the constructor's signature, which annotations would make a page long.
+    kind.__init__.__annotations__ = {}  # type: ignore[misc]
     heading = "Args:\n"
     docs = [inspect.cleandoc(base.__doc__ or "") for base in kind.__mro__]
     sections = [doc.partition(heading)[2] for doc in docs if heading in doc]

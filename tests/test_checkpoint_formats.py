@@ -7,10 +7,12 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxevo
 from jaxevo import GP, NNDT, Checkpoint, SumOfBlocks, SymbolicRegressor, evolve, parts, schema
+from jaxevo.cli import main as cli
 from jaxevo.driver.checkpoints.records import fields_of
 from jaxevo.driver.checkpoints.runs import RunCheckpoint
 from jaxevo.driver.run import Run
@@ -210,3 +212,20 @@ def test_genes_that_kernels_could_not_take_are_refused_on_loading(path):
     np.savez(path, **arrays)
     with pytest.raises(ValueError, match="is damaged"):
         evolve(NNDT(population=8), PARITY, checkpoint=path)
+
+
+@pytest.mark.parametrize(("model", "population"), [("gp", 1000), ("network", 8)])
+def test_the_command_resumes_with_the_saved_model_and_refuses_another(
+    model, population, path, capsys, monkeypatch
+):
+    monkeypatch.setattr(cli, "_set_up_jax", lambda: None)
+    table = path.with_name("table.csv")
+    history = path.with_name("history.csv")
+    pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": Y}).to_csv(table, index=False)
+    fit = ["fit", str(table), "--target", "y", "--checkpoint", str(path), "--generations"]
+    assert cli.main([*fit, "1", "--model", model]) == 0
+    assert cli.main([*fit, "2", "--history", str(history)]) == 0
+    assert pd.read_csv(history).evaluations[:2].tolist() == [population, 2 * population]
+    with pytest.raises(SystemExit):
+        cli.main([*fit, "3", "--model", "formula"])
+    assert f"with --model {model}, not formula" in capsys.readouterr().err

@@ -225,3 +225,25 @@ def test_help_explains_every_setting_once(name):
     entries = [line.partition(":")[0] for line in lines if not line.startswith(" " * 5)]
     explained = [each.strip() for entry in entries for each in entry.split(",")]
     assert sorted(explained) == sorted(field.name for field in dataclasses.fields(kind))
+
+
+def test_an_archive_that_a_checkpoint_would_not_hold_whole_is_refused(tmp_path):
+    class Forgetful(parts.BestSoFar):
+        def consider(self, models, scores, backend):
+            super().consider(models, scores, backend)
+            self.seen = len(models)
+
+    class Keeper(Truncation):
+        def new_archive(self, problem):
+            return Forgetful(problem)
+
+    with pytest.raises(TypeError, match=r"would lose Forgetful\.seen"):
+        evolve(Keeper(NNDT()), problems.XOR(), checkpoint=tmp_path / "run")
+
+
+def test_an_estimator_takes_a_scheme_on_a_method_of_its_own_kind():
+    fitted = jaxevo.SymbolicRegressor(Truncation(GP(population=50)), generations=5).fit(X, Y)
+    assert fitted.history_[4].evaluations == 250
+    assert fitted.score(X, Y) > 0.3
+    with pytest.raises(ValueError, match="algorithm must be"):
+        jaxevo.SymbolicRegressor(Truncation(NNDT())).fit(X, Y)

@@ -30,14 +30,22 @@ _BOOLEAN_MAX_SIZE = 2048
 _BYTES_A_CASE = 12  # for each model: its error, and the copies made on the way
 
 
-def _unspent(state: "GPState") -> "GPState":
+def _unless_told(state: "GPState") -> "GPState":
+    """Residents change in place, so a state that has been told no longer describes them."""
     if state.residents is not None:
         state.residents.check_turn(state.evaluations)
     return state
 
 
 @saved_as(
-    "gp", "seed", "evaluations", "trees", "residents", "fitness", "parents", before_saving=_unspent
+    "gp",
+    "seed",
+    "evaluations",
+    "trees",
+    "residents",
+    "fitness",
+    "parents",
+    before_saving=_unless_told,
 )
 @dataclasses.dataclass(frozen=True)
 class GPState:

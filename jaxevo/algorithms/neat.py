@@ -215,7 +215,7 @@ class NEAT(NetworkSettings, Method[NEATState]):
         mothers[swapped], fathers[swapped] = fathers[swapped], mothers[swapped]
 
     def _speciate(
-        self, networks: Networks, elders: Networks, representatives: np.ndarray
+        self, networks: Networks, parents: Networks, representatives: np.ndarray
     ) -> np.ndarray:
         distance = Distance(
             genes=self.gene_distance,
@@ -226,4 +226,4 @@ class NEAT(NetworkSettings, Method[NEATState]):
             near_enough=self.species_threshold,
         )
         limits = self.species_threshold, self.max_species
-        return speciate(networks.genomes, elders.genomes, representatives, distance, *limits)
+        return speciate(networks.genomes, parents.genomes, representatives, distance, *limits)

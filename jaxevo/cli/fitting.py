@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,14 @@ from jaxevo.cli.judging.figures import judge
 from jaxevo.cli.preparing import splitting
 from jaxevo.cli.preparing.selecting import select
 from jaxevo.cli.reading.sheet import read
+from jaxevo.driver.checkpoints.files import read_header
 from jaxevo.estimators import supervised
 from jaxevo.settings import Seed, check
 from jaxevo.starting import INTERRUPTED
 from jaxevo.tables import losses
+
+# The --model that each saved algorithm stands for.
+_MODELS = {"SumOfBlocks": "formula", "GP": "gp", "NNDT": "network"}
 
 
 def fit(options: argparse.Namespace) -> int:
@@ -72,13 +77,20 @@ def fit(options: argparse.Namespace) -> int:
 
 
 def _estimator(options: argparse.Namespace, classify: bool) -> Any:
+    saved = _saved_model(options.checkpoint)
+    model = options.model or saved or "formula"
+    if saved not in (None, model):
+        raise ValueError(
+            f"{options.checkpoint} is from a fit with --model {saved}, not {model};"
+            " it is left as it is, so choose another path"
+        )
     kind: type
-    if options.model == "network":
+    if model == "network":
         kind = supervised.NetworkClassifier if classify else supervised.NetworkRegressor
     else:
         kind = supervised.SymbolicClassifier if classify else supervised.SymbolicRegressor
     return kind(
-        algorithm=GP() if options.model == "gp" else None,
+        algorithm=GP() if model == "gp" and not saved else None,  # None resumes as it was saved
         generations=options.generations,
         seconds=options.seconds,
         loss=options.loss,
@@ -87,6 +99,11 @@ def _estimator(options: argparse.Namespace, classify: bool) -> Any:
         checkpoint=options.checkpoint,
         progress=sys.stderr.isatty(),
     )
+
+
+def _saved_model(checkpoint: Path | None) -> str | None:
+    header = read_header(checkpoint)
+    return None if header is None else _MODELS.get(header.identity["parts"].get("the algorithm"))
 
 
 def _show(text: str) -> None:

@@ -18,7 +18,11 @@ def add_to_fit(fit: argparse.ArgumentParser) -> None:
         "--category": "categories as they are written, even if they are numbers",
     }.items():
         fit.add_argument(name, action="append", default=[], metavar="COLUMN", help=purpose)
-    fit.add_argument("--model", choices=["formula", "gp", "network"], default="formula")
+    fit.add_argument(
+        "--model",
+        choices=["formula", "gp", "network"],
+        help="default: formula, or that of the checkpoint",
+    )
     fit.add_argument("--max-size", type=int, help="the largest model (default: 100 for a formula)")
     fit.add_argument(
         "--task",

@@ -140,7 +140,19 @@ class Archive(abc.ABC):
         return self.solved and not self.entries[-1].champion.solved
 
 
-@saved_as("best so far", "problem", "entries")
+def _with_only_fields(archive: Archive) -> Archive:
+    """A checkpoint holds only fields, so a subclass's other attributes would be lost silently."""
+    fields = {field.name for field in dataclasses.fields(archive)}
+    for name in vars(archive).keys() - fields:
+        if not isinstance(getattr(type(archive), name, None), functools.cached_property):
+            raise TypeError(
+                f"a checkpoint would lose {type(archive).__name__}.{name};"
+                " make that class a dataclass, and this a field"
+            )
+    return archive
+
+
+@saved_as("best so far", "problem", "entries", before_saving=_with_only_fields)
 @dataclasses.dataclass
 class BestSoFar(Archive):
     """Keeps one champion, however it fares on checking."""
@@ -157,7 +169,7 @@ class BestSoFar(Archive):
                 self.revise(solved=False)
 
 
-@saved_as("size front", "problem", "entries", "refuted")
+@saved_as("size front", "problem", "entries", "refuted", before_saving=_with_only_fields)
 @dataclasses.dataclass
 class SizeFront(Archive):
     """Keeps the fittest model of each size, if it beats all smaller ones, smallest first."""

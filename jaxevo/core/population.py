@@ -53,6 +53,8 @@ class Models(abc.ABC):
 
     def replaced(self, members: Any, migrants: "Models") -> "Models":
         """A copy in which the `migrants`, in order, have the places of `members`."""
+        if not isinstance(migrants, Models):
+            raise TypeError(f"migrants must be a population, such as models[[0]], not {migrants!r}")
         places = positions(members, len(self))
         if len(places) != len(migrants):
             raise ValueError(f"{len(places):,} places cannot take {len(migrants):,} migrants")

@@ -42,7 +42,7 @@ class Problem(abc.ABC):
         """The same, with `case_errors` on at most this many cases, which the seed picks."""
         raise ValueError(
             f"this selection needs the error on each of several cases, and {type(self).__name__}"
-            " has only one score; use a table, or a problem with several episodes"
+            " has only one score; use a table, or a noisy problem with episodes=2 or more"
         )
 
     def prepare(self) -> None:  # noqa: B027

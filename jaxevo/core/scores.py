@@ -54,6 +54,9 @@ class Scores:
             return int(np.where(self.solved, self.fitness, -np.inf).argmax())
         return int(self.fitness.argmax())
 
+    def __len__(self) -> int:
+        return len(self.fitness)
+
     def __getitem__(self, which: Any) -> "Scores":
         """The scores of some models, by indices, a slice or a mask."""
         members = positions(which, len(self.fitness))
@@ -62,7 +65,10 @@ class Scores:
         return Scores(self.fitness[members], self.solved[members], models=models, **tables)
 
     def __add__(self, others: "Scores") -> "Scores":
-        """These scores and then the others. They have `models` only if both do."""
+        """These scores and then the others. They have `models` only if both do.
+
+        Their `case_errors` compare only if both were measured on the same cases.
+        """
         if not isinstance(others, Scores):
             return NotImplemented
         own = self._tables()

@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 from jaxevo.core.algorithm import Algorithm, Initial
-from jaxevo.core.archives import Champion
+from jaxevo.core.archives import Archive, Champion
 from jaxevo.core.problem import Problem
 from jaxevo.device import processes
 from jaxevo.device.backend import Backend
@@ -29,6 +29,7 @@ from jaxevo.driver.result import Reason, Report, Result
 from jaxevo.driver.run import Run
 from jaxevo.driver.timekeeping import Timekeeper
 from jaxevo.host import memory, threads
+from jaxevo.host.indices import check_kind
 
 DEFAULT_GENERATIONS = 1000
 _REASONS = *typing.get_args(Reason), None
@@ -114,7 +115,9 @@ def search(
     problem.prepare()
     backend = problem.backend()
     state = algorithm.begin(problem.task, seed, initial)
-    run = Run(algorithm, problem, seed, state, algorithm.new_archive(problem))
+    archive = algorithm.new_archive(problem)
+    check_kind("the result of new_archive", archive, Archive)
+    run = Run(algorithm, problem, seed, state, archive)
     del state  # or the first population would stay in memory
     saver = None if checkpoint is None else RunCheckpoint(checkpoint, run, notes)
     run = saver.state if saver else run

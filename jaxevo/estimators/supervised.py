@@ -15,6 +15,7 @@ from jaxevo.algorithms.gp import GP
 from jaxevo.algorithms.learning_gp.algorithm import LearningGP
 from jaxevo.algorithms.neat import NEAT
 from jaxevo.algorithms.nndt.algorithm import NNDT
+from jaxevo.algorithms.selection.scheme import Selection
 from jaxevo.algorithms.sums.algorithm import SumOfBlocks
 from jaxevo.algorithms.sums.settings import LARGEST_SUM, NODES_FOR_AN_OUTPUT
 from jaxevo.choosing.families import Family, FormulaFamily, NetworkFamily
@@ -88,7 +89,7 @@ class _Evolved(WithAlgorithm):
         clock = Timekeeper()
         check("seconds", self.seconds, Seconds | None)
         check("max_size", self.max_size, Annotated[int, Between(5)] | None)
-        if not isinstance(self.algorithm, (*self._algorithms, type(None))):
+        if not isinstance(_method_of(self.algorithm), (*self._algorithms, type(None))):
             names = " or ".join(f"{kind.__name__}()" for kind in self._algorithms)
             raise ValueError(
                 f"algorithm must be an instance such as {names}, not {self.algorithm!r}"
@@ -104,7 +105,7 @@ class _Evolved(WithAlgorithm):
         fitter = Fitter(
             problem,
             algorithm,
-            self._family(algorithm),
+            self._family(_method_of(algorithm)),
             max_size=self.max_size or self._default_size(problem),
             is_strict=self.max_size is not None,
             limits=Limits(generations, evaluations=None, seconds=seconds, target=None),
@@ -167,6 +168,11 @@ class _Evolved(WithAlgorithm):
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return estimator_inputs.to_predict(self, X, self.best_)
+
+
+def _method_of(algorithm: Any) -> Any:
+    """The one that decides the kind of model."""
+    return algorithm.method if isinstance(algorithm, Selection) else algorithm
 
 
 class _Regressor(RegressorMixin, _Evolved):

@@ -7,10 +7,17 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from jaxevo.algorithms.learning_gp import library
 from jaxevo.algorithms.learning_gp.breeding import BlockRules, Children, breed, replace_blocks
 from jaxevo.algorithms.learning_gp.cost import LearningCost
-from jaxevo.algorithms.learning_gp.library import Library
+from jaxevo.algorithms.learning_gp.library import (
+    UNKNOWN,
+    Library,
+    draw,
+    empty_library,
+    expand,
+    feed,
+    look_up,
+)
 from jaxevo.algorithms.learning_gp.settings import LearningGPSettings
 from jaxevo.algorithms.learning_gp.subtree_scores import LearningTrees, SubtreeScores
 from jaxevo.algorithms.learning_gp.traits import Traits, admit, learn
@@ -43,7 +50,8 @@ class Population(NamedTuple):
     children: Children
 
 
-def _unspent(state: "LearningState") -> "LearningState":
+def _unless_told(state: "LearningState") -> "LearningState":
+    """Residents change in place, so a state that has been told no longer describes them."""
     if state.population is not None:
         state.population.residents.check_turn(state.evaluations)
     return state
@@ -51,7 +59,7 @@ def _unspent(state: "LearningState") -> "LearningState":
 
 @saved_as(
     "learning gp", "seed", "evaluations", "trees", "population", "cost", "library",
-    before_saving=_unspent,
+    before_saving=_unless_told,
 )  # fmt: skip
 @dataclasses.dataclass(frozen=True)
 class LearningState:
@@ -82,19 +90,19 @@ class LearningGP(LearningGPSettings, Algorithm[LearningState]):
                 f"LearningGP scores subtrees as one output, not {task.outputs}; use GP"
             )
         forest, language = self.first_trees(task, seed, champions, _BOOLEAN_MAX_SIZE)
-        known = None
+        library = None
         if language.boolean and self.library_size > 0:
-            known = library.empty_library(self.library_size, language.grammar)
+            library = empty_library(self.library_size, language.grammar)
         trees = LearningTrees(
             forest,
             language,
             task,
             learns=np.arange(self.population) < round(self.learners * self.population),
-            fingerprints=self.reject_duplicates or known is not None,
+            fingerprints=self.reject_duplicates or library is not None,
             trusted=is_built_in(self),
         )
         cost = LearningCost(variance=self.cost_variance or math.inf)
-        return LearningState(seed, 0, trees, population=None, cost=cost, library=known)
+        return LearningState(seed, 0, trees, population=None, cost=cost, library=library)
 
     def ask(self, state: LearningState) -> LearningTrees:
         return state.trees
@@ -105,11 +113,12 @@ class LearningGP(LearningGPSettings, Algorithm[LearningState]):
         check_scores(scores, len(state.trees))
         before = state.population
         if before is not None:
-            before.residents.take_turn(state.evaluations)
+            before.residents.take_turn(state.evaluations)  # as they change in place, only once
         evaluations = state.evaluations + len(state.trees)
         rng = generator(state.seed, evaluations)
 
         # Learning: each learner takes its best subtree as its building block.
+        # The others keep the better of the blocks that they inherited.
         inherited = None if before is None else before.children.carried
         learned = learn(state.trees.forest, state.trees.learns, scores, inherited, self.root_blocks)
         forest = self._shortened(state, scores, learned)
@@ -167,14 +176,14 @@ class LearningGP(LearningGPSettings, Algorithm[LearningState]):
         return residents, traits
 
     def _mutations(
-        self, rng: np.random.Generator, count: int, known: Library | None, grammar: Grammar
+        self, rng: np.random.Generator, count: int, library: Library | None, grammar: Grammar
     ) -> Forest:
         """What mutation will graft into each child: a random tree, or one from our library."""
         mutates = rng.random(count) < self.mutation_rate
-        if known is None:
+        if library is None:
             return growth.new_subtrees(rng, mutates, grammar, self.mutation_depth)
-        entries = library.draw(rng, known, int(np.count_nonzero(mutates)), self.entry_draws)
-        return growth.spread(library.expand(known, entries, grammar), mutates)
+        entries = draw(rng, library, int(np.count_nonzero(mutates)), self.entry_draws)
+        return growth.spread(expand(library, entries, grammar), mutates)
 
     # Our additions
 
@@ -189,21 +198,22 @@ class LearningGP(LearningGPSettings, Algorithm[LearningState]):
         forest = state.trees.forest
         if state.library is not None and scores.fingerprints is not None:
             grammar = state.trees.language.grammar
-            library.feed(state.library, forest, scores.fingerprints, grammar)
+            feed(state.library, forest, scores.fingerprints, grammar)
             forest = _with_shortest_blocks(forest, traits, state.library, grammar)
         if not self.keep_introns:
-            forest = Forest(forest.nodes, forest.roots + traits.blocks * traits.learner)
+            block_starts = np.where(traits.learner, traits.blocks, 0)  # a learner becomes its block
+            forest = Forest(forest.nodes, forest.roots + block_starts)
             traits.blocks[traits.learner] = 0
         return forest
 
 
 def _with_shortest_blocks(
-    forest: Forest, traits: Traits, known: Library, grammar: Grammar
+    forest: Forest, traits: Traits, library: Library, grammar: Grammar
 ) -> Forest:
     """Each learner's block gives way to the library's tree for the same outputs."""
-    entries = library.look_up(known, traits.fingerprints)
-    is_no_longer = span_of(known.nodes[entries]) <= traits.charged
-    (members,) = (traits.learner & (entries != library.UNKNOWN) & is_no_longer).nonzero()
-    shortest = library.expand(known, entries[members], grammar)
+    entries = look_up(library, traits.fingerprints)
+    is_no_longer = span_of(library.nodes[entries]) <= traits.charged
+    (members,) = (traits.learner & (entries != UNKNOWN) & is_no_longer).nonzero()
+    shortest = expand(library, entries[members], grammar)
     traits.charged[members] = sizes_of(shortest)
     return replace_blocks(forest, members, traits.blocks, shortest)

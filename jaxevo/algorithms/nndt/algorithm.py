@@ -10,7 +10,7 @@ import numpy as np
 from jaxevo.algorithms.network_settings import BYTES_A_GENE
 from jaxevo.algorithms.nndt.restarts import Restarts
 from jaxevo.algorithms.nndt.settings import NNDTSettings
-from jaxevo.algorithms.selection.mating import MatingRules, mate
+from jaxevo.algorithms.selection.mating import NO_ELITES, MatingRules, mate
 from jaxevo.algorithms.selection.species import Species, SpeciesHistory
 from jaxevo.core.algorithm import check_scores
 from jaxevo.core.method import Method
@@ -37,7 +37,7 @@ class NNDTState:
     generation: int  # counted from 0
     networks: Networks
     species: np.ndarray  # [P] int64, the label of each one's species
-    history: SpeciesHistory  # in merit
+    history: SpeciesHistory  # of each species' merit, which is its fitness mapped to [0, 1]
     restarts: Restarts
 
 
@@ -87,6 +87,7 @@ class NNDT(NNDTSettings, Method[NNDTState]):
         # Selection, by equation 10.
         shares = self.offspring_shares(fitness[champions], merits[champions])
         matings = mate(rng, species, shares, self._mating_rules)
+        # Our restarts change one mating, to keep the network that progress is judged by.
         restarts = restarts.keep_benchmark(matings, shares, champions, fitness)
 
         # Crossover, topology mutation by equations 1 to 7, and weight mutation.
@@ -109,6 +110,13 @@ class NNDT(NNDTSettings, Method[NNDTState]):
 
     def details(self, state: NNDTState) -> dict[str, Any]:
         return state.history.details() | {"restarts": state.restarts.done}
+
+    def first_population(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> Networks:
+        return self._random_networks(task, seed, generation=0, champions=champions)
+
+    def bytes_each(self, task: Task) -> int:
+        hidden_genes = self.initial_hidden * (task.inputs + task.outputs)
+        return super().bytes_each(task) + BYTES_A_GENE * hidden_genes
 
     # The paper
 
@@ -137,7 +145,7 @@ class NNDT(NNDTSettings, Method[NNDTState]):
                 node_saturation=self.node_saturation,
                 minimal_saturation=self.minimal_saturation,
             ),
-            only_clones_mutate=True,
+            only_clones_mutate=True,  # a child comes from crossover or from topology mutation
             remembers_splits=True,  # the paper's gene pool of nodes
             activation_rate=self.activation_rate,
             weight_step=self.weight_step,
@@ -153,30 +161,23 @@ class NNDT(NNDTSettings, Method[NNDTState]):
             parent_share=float(self.parent_share),
             crossover_rate=float(self.crossover_rate),
             twins=True,
-            elite_from=1 if self.elitism else int(self.population) + 1,
+            elite_from=1 if self.elitism else NO_ELITES,
             difference_rate=float(self.difference_rate),
         )
 
     def _speciate(
-        self, networks: Networks, elders: Networks, representatives: np.ndarray
+        self, networks: Networks, parents: Networks, representatives: np.ndarray
     ) -> np.ndarray:
         distance = Distance(
             genes=self.gene_distance, weights=self.weight_distance, nodes=self.node_distance
         )
         limits = self.species_threshold, self.max_species
-        return speciate(networks.genomes, elders.genomes, representatives, distance, *limits)
+        return speciate(networks.genomes, parents.genomes, representatives, distance, *limits)
 
     def _first_species(self, networks: Networks) -> np.ndarray:
         return self._speciate(networks, networks, representatives=np.zeros(1, np.int64))
 
     # Our additions
-
-    def first_population(self, task: Task, seed: int, champions: Sequence[Model] = ()) -> Networks:
-        return self._random_networks(task, seed, generation=0, champions=champions)
-
-    def bytes_each(self, task: Task) -> int:
-        hidden_genes = self.initial_hidden * (task.inputs + task.outputs)
-        return super().bytes_each(task) + BYTES_A_GENE * hidden_genes
 
     def _random_networks(
         self, task: Task, seed: int, generation: int, champions: Sequence[Model] = ()

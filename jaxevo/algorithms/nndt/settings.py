@@ -21,13 +21,17 @@ class NNDTSettings(NetworkSettings):
         parent_share: parents are drawn from this best part of a species.
         crossover_rate: the share of children that come from crossover.
         topology_rate: the chance of a topology mutation in the others; P_th of equation 1.
-        topology_schedule: whether equation 1 scales that chance.
+        topology_schedule: whether equation 1 lowers that chance for fit parents, for species that
+            are still gaining, and over time.
         topology_decay: a of equation 1, by which the chance falls in each generation.
-        stall_limit: stop_m of equation 1: a species that has stalled this long has the full chance.
+        stall_limit: the generations without a gain after which a species has the full chance.
         stall_gain: the relative gain that ends a species' stall.
-        link_saturation, node_saturation: a and b of equations 2 and 3. With more of the first,
-            links are deleted rather than added; with more of the second, more nodes are added.
-        minimal_saturation: equation 2's value without hidden nodes, where it is undefined.
+        link_saturation: a of equation 2. A network's saturation is this times its links, over its
+            hidden nodes × (inputs + outputs). The more saturated it is, the likelier a topology
+            mutation is to delete, rather than add a link.
+        node_saturation: b of equation 3: the chance that a topology mutation adds a node to a
+            network that has none. That chance falls as the network grows.
+        minimal_saturation: the saturation of a network without hidden nodes, from 0 to 1.
         new_weight: a new link's weight is uniform within ± this.
         weight_step: noise on a weight is uniform within ± this.
         link_rate, bias_rate: the chances that a link and a bias get noise.

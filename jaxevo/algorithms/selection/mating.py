@@ -9,6 +9,7 @@ from jaxevo.core.variation import NO_PARENT, Plan
 from jaxevo.host.kernels import inlined, kernel
 from jaxevo.host.streams import Stream, below, draw_key, new_stream, seek, uniform
 
+NO_ELITES = 2**62  # for `elite_from`: no species is this large
 _FEWEST_GUIDES = 3  # a difference is between two of a species' best third, or of this many
 
 
