@@ -2,6 +2,7 @@ import threading
 import time
 
 import jax.numpy as jnp
+import numba
 import numpy as np
 import pytest
 
@@ -56,7 +57,8 @@ def test_an_error_in_any_thread_is_raised_and_ends_the_work(monkeypatch):
 def test_a_set_knows_the_keys_that_it_has_seen():
     keys = np.random.default_rng(0).integers(-40, 40, 200)
     members = sets.empty_set(80)
-    assert [sets.add_if_new(members, key) for key in keys] == [
+    add_if_new = numba.njit(lambda members, key: sets.add_if_new(members, key))  # as in a kernel
+    assert [add_if_new(members, key) for key in keys] == [
         key not in keys[:n] for n, key in enumerate(keys)
     ]
 
