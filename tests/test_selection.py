@@ -103,6 +103,14 @@ def test_a_generation_of_nan_is_reported_and_costs_no_champion(name):
     assert -np.inf < result.fitness < 0
 
 
+def test_blocks_that_all_score_nan_cost_a_sum_no_champion():
+    algorithm, problem = EVERY["sums"]
+    broken = Rescored(problem, lambda fitness, n: fitness - (np.nan if n > 1 else 0))
+    result = evolve(algorithm, broken, generations=3, target=math.inf)
+    unbroken = evolve(algorithm, Rescored(problem, lambda f, _: f), generations=3, target=math.inf)
+    assert (result.history, result.best) == (unbroken.history, unbroken.best)
+
+
 def test_restarts_are_reported():
     figures = search("nndt", raw)[0]
     restarts = [details["restarts"] for _, details in figures]

@@ -20,7 +20,7 @@ from jaxevo.trees.expression.primitives import (
 )
 from jaxevo.trees.expression.symbols import Symbols
 from jaxevo.trees.genome.encoding import encode
-from jaxevo.trees.genome.forest import MAX_INPUTS, MAX_SIZE, Forest, forest_of
+from jaxevo.trees.genome.forest import MAX_INPUTS, MAX_SIZE, Forest, forest_of, join_forests, select
 from jaxevo.trees.genome.growth import Depth, ramped_trees
 from jaxevo.trees.genome.language import Language
 
@@ -75,8 +75,7 @@ class TreeSettings(Settings):
         forest = ramped_trees(rng, count, language.grammar, self.min_depth, self.max_depth)
         if parts:
             own = forest_of([encode(part, language) for part in parts])
-            forest.roots[: len(parts)] = len(forest.nodes) + own.roots
-            forest = Forest(np.concatenate([forest.nodes, own.nodes]), forest.roots)
+            forest = join_forests([own, select(forest, np.s_[len(parts) :])])
         return forest, language
 
     def _language(self, task: Task, parts: list[Symbols], boolean_max_size: int) -> Language:

@@ -112,6 +112,7 @@ def search(
     header = read_header(checkpoint)
     if header is not None:
         algorithm = with_saved_defaults(algorithm, header.identity)
+        notes = notes or header.notes  # a resumed file keeps its own, unless new ones are given
     problem.prepare()
     backend = problem.backend()
     state = algorithm.begin(problem.task, seed, initial)

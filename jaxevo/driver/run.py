@@ -92,7 +92,7 @@ class Run:
 
     def _archive_with(self, models: Models, scores: Scores, backend: Backend) -> Archive:
         """A copy, so that a champion is never left half checked."""
-        archive = object.__new__(type(self.archive))  # `copy.copy` takes five times as long
+        archive = object.__new__(type(self.archive))  # quicker than `copy.copy`, in every batch
         vars(archive).update(vars(self.archive))
         archive.consider(models, scores, backend)
         return archive

@@ -23,7 +23,7 @@ def one_thread() -> Iterator[None]:
         return
     counts = []
     try:
-        for library in _libraries():  # threadpoolctl's own `limit` takes three times as long
+        for library in _libraries():  # threadpoolctl's own `limit` lists every library anew
             counts.append(library.num_threads)
             library.set_num_threads(1)
         yield

@@ -7,8 +7,8 @@ import numpy as np
 
 from jaxevo.core.learning import Training, training_for
 from jaxevo.core.variation import NO_PARENT, Plan, Variation
-from jaxevo.networks.genome.gene_pools import NodePool, empty_pool, target_of
-from jaxevo.networks.genome.genomes import Genomes, first_hidden, living_splits
+from jaxevo.networks.genome.gene_pools import NodePool, empty_pool
+from jaxevo.networks.genome.genomes import Genomes, first_hidden, highest_node, living_splits
 from jaxevo.networks.population import Networks
 from jaxevo.networks.variation import topology, weights
 from jaxevo.networks.variation.crossover import reproduce
@@ -158,6 +158,5 @@ def _chosen(rng: np.random.Generator, count: int, chance: float) -> np.ndarray:
 
 def _first_unused_node(genomes: Genomes) -> int:
     """Each split takes a run of ids, one for each activation, so this begins a whole run."""
-    last_genes = genomes.ids[genomes.starts[:-1] + genomes.counts - 1]
-    used = int(target_of(last_genes.max())) + 1 - first_hidden(genomes)
+    used = highest_node(genomes) + 1 - first_hidden(genomes)
     return first_hidden(genomes) + used + -used % genomes.kinds

@@ -199,7 +199,7 @@ def _discard(child: np.ndarray, carried: np.ndarray) -> int:
 def replace_blocks(
     forest: Forest, members: np.ndarray, blocks: np.ndarray, parts: Forest
 ) -> Forest:
-    """Returns a copy in which each member's block gives way to its part, which is no longer."""
+    """A copy in which each member's block gives way to its part, of at most that size."""
     copy = compact(forest)
     _replace_blocks(forest, copy, members, blocks, parts)
     return copy

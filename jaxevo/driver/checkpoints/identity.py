@@ -42,8 +42,9 @@ def are_comparable(saved: dict[str, Any], present: dict[str, Any]) -> bool:
 def difference(saved: dict[str, Any], present: dict[str, Any]) -> str | None:
     """Why the file is not from this search, if it is not."""
     # What is newer than the file cannot be compared, but a setting was then at its default.
-    parts = {name: saved["parts"].get(name, now) for name, now in present["parts"].items()}
-    comparisons = [(name, parts[name], now) for name, now in present["parts"].items()]
+    comparisons = [
+        (name, saved["parts"].get(name, now), now) for name, now in present["parts"].items()
+    ]
     for name, now in present["settings"].items():
         unsaved = now if "." in name else present["defaults"].get(name, now)
         comparisons.append((f"the setting {name}", saved["settings"].get(name, unsaved), now))

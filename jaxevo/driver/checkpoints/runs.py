@@ -14,9 +14,7 @@ class RunCheckpoint(Checkpoint):
     state: Run
 
     def __init__(self, path: str | os.PathLike, run: Run, notes: dict[str, Any] | None) -> None:
-        """A resumed file keeps its own notes, unless new ones are given."""
-        saved = files.read_header(path) if notes is None else None
-        self._notes = notes or (saved.notes if saved else {})
+        self._notes = notes or {}
         super().__init__(path, run.algorithm, run)
 
     def save(self) -> None:

@@ -18,7 +18,13 @@ from jaxevo.networks.genome.gene_pools import (
     source_of,
     target_of,
 )
-from jaxevo.networks.genome.genomes import Genomes, first_hidden, genes_of, scratch_length
+from jaxevo.networks.genome.genomes import (
+    Genomes,
+    first_hidden,
+    genes_of,
+    highest_node,
+    scratch_length,
+)
 
 _UNSORTED, _WRONG_NODES, _LOOSE_LINK, _CYCLE = range(1, 5)
 _FAULTS = {
@@ -48,9 +54,7 @@ def check_genomes(name: str, genomes: Any) -> None:
 def checked_pool(pool: Any, genomes: Genomes) -> NodePool:
     """A pool that is older than the genomes would give two nodes one id."""
     check_kind("pool", pool, NodePool)
-    last_genes = genomes.ids[genomes.starts[:-1] + genomes.counts - 1]
-    highest_node = int(target_of(last_genes).max(initial=first_hidden(genomes) - 1))
-    if not highest_node < pool.next_node < UNNAMED:
+    if not highest_node(genomes) < pool.next_node < UNNAMED:
         raise ValueError("pool must be the last that first_networks or mutate_topology returned")
     links = whole_numbers("pool.links", pool.links, least=0)
     nodes = whole_numbers(

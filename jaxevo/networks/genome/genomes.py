@@ -101,6 +101,12 @@ def join_genomes(parts: Sequence[Genomes]) -> Genomes:
     return joined
 
 
+def highest_node(genomes: Genomes) -> int:
+    """The highest id of any node. That is an output's, if no genome has a hidden one."""
+    last_genes = genomes.ids[genomes.starts[:-1] + genomes.counts - 1]
+    return int(target_of(last_genes).max(initial=first_hidden(genomes) - 1))
+
+
 def gene_places(genomes: Genomes, members: np.ndarray) -> np.ndarray:
     """The positions of these members' genes, one genome after another."""
     counts = genomes.counts[members]
